@@ -1,0 +1,96 @@
+"""Inversion and pre-image attacks on the two GAN schemes."""
+
+import numpy as np
+from numpy.random import Generator
+
+from faceveil.arrays import Array, flat
+from faceveil.attacks.descent import minimise, on_device
+from faceveil.attacks.knowledge import Knowledge
+from faceveil.schemes import Records
+from faceveil.schemes.bio_gan import BioGan
+from faceveil.schemes.gan import Gan, Tensor
+from faceveil.schemes.gan_rp import GanRp
+
+INVERSE_ACTIVATIONS = {
+    "tanh": lambda y: np.arctanh(y.clip(-1 + 1e-9, 1 - 1e-9)),
+    "relu": lambda y: y,
+    "sigmoid": lambda y: 2 * np.arctanh((2 * y - 1).clip(-1 + 1e-9, 1 - 1e-9)),
+}
+
+
+def left_factor(templates: Array, o: int) -> Array:
+    """R, up to its size and an o x o rotation: T = R H, and the rows of H are nearly orthogonal."""
+    rank = min(o, templates.shape[-1])
+    sketch = np.random.default_rng(0).standard_normal((templates.shape[-1], rank))
+    basis = np.linalg.qr(templates @ sketch).Q  # T has rank o, so this spans its columns exactly
+    left, values, _ = np.linalg.svd(basis.mT @ templates, full_matrices=False)
+    return basis @ left * values[:, None]
+
+
+def factorise(scheme: GanRp, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    """From the template alone: take its left factor, turned to lie nearest to the mean face."""
+    factor = left_factor(records["template"], scheme.o)
+    left, _, right = np.linalg.svd(factor.mT @ knowledge.mean.reshape(-1, scheme.o), full_matrices=False)
+    return knowledge.face_towards(np.zeros(1), flat(factor @ left @ right))
+
+
+def invert_projection(scheme: GanRp, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    """Solve T = R H for R, with H from the stored generator and the last estimate, until the two agree."""
+    templates, o = records["template"], scheme.o
+    victims, p = templates.shape[:2]
+    mean = knowledge.mean.reshape(p, o)
+
+    def outputs(estimates: Array) -> Array:
+        return scheme.generate(records, estimates.reshape(victims, 1, -1)).reshape(victims, o, p)
+
+    estimates = np.broadcast_to(mean, (victims, p, o))
+    for damping in np.geomspace(1e-1, 1e-4, 12):
+        h = outputs(estimates)
+        normal = h @ h.mT + damping * np.eye(o) * (h**2).sum((1, 2), keepdims=True) / o
+        estimates = mean + np.linalg.solve(normal, h @ templates.mT - h @ h.mT @ mean.T).mT
+    if o >= p:  # there are too few equations, so what faces are like fills in the rest
+        pairs = zip(outputs(estimates), templates, strict=True)
+        estimates = np.array(
+            [knowledge.likeliest(np.kron(np.eye(p), h @ h.T), (t @ h.T).ravel(), 1e-3) for h, t in pairs]
+        )
+    return flat(estimates)
+
+
+def peel_layers(scheme: BioGan, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    """Undo the generator layer by layer. Its hidden layer leaves linear equations on the face."""
+    summed = INVERSE_ACTIVATIONS["tanh"](records["template"][:, None]) - records["b2"]
+    hidden = summed @ np.linalg.pinv(records["w2"].astype(float))
+    targets = (INVERSE_ACTIVATIONS[scheme.activation](hidden) - records["b1"])[:, 0]
+    pairs = zip(records["w1"].astype(float), targets, strict=True)
+    return np.array([knowledge.likeliest(weights @ weights.T, weights @ target) for weights, target in pairs])
+
+
+def projection_preimage(scheme: GanRp, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    return _descend(scheme, records, knowledge, invert_projection(scheme, records, knowledge, rng))
+
+
+def output_preimage(scheme: BioGan, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    return _descend(scheme, records, knowledge, peel_layers(scheme, records, knowledge, rng))
+
+
+def reorder_key(scheme: GanRp, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    """The key holds the very values of one sample. The inversion tells in which order they go."""
+    ranks = invert_projection(scheme, records, knowledge, rng).argsort(1).argsort(1)
+    return np.take_along_axis(np.sort(records["key"]), ranks, 1).astype(float)
+
+
+def _descend(scheme: Gan, records: Records, knowledge: Knowledge, start: Array) -> Array:
+    """The valid feature vector that the matcher finds nearest."""
+    fields = {name: on_device(field.astype(float), knowledge.device) for name, field in records.items()}
+    space = knowledge.space
+
+    def loss(points: Tensor) -> Tensor:
+        if space.kind == "bits":  # rounded on the way forward only, to leave a gradient
+            one = space.one(points.shape[1])
+            points = points + ((points > one / 2) * one - points).detach()
+        elif space.scaled:
+            points = points / points.norm(dim=1, keepdim=True)
+        return scheme.squared_distance(fields, points[:, None])[:, 0]
+
+    rate = 0.15 * np.sqrt(knowledge.covariance.diagonal().mean())
+    return space.nearest(minimise(loss, on_device(start, knowledge.device), rate=rate, steps=60))

@@ -1,0 +1,46 @@
+"""Sparse recovery of IronMask's codeword."""
+
+import numpy as np
+from numpy.random import Generator
+
+from faceveil.arrays import Array, unit
+from faceveil.attacks.knowledge import Knowledge
+from faceveil.schemes import Records
+from faceveil.schemes.ironmask import IronMask
+
+ROUNDS = 12
+GUESSES = 2**14
+
+
+def recover_codeword(scheme: IronMask, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    """Faces fill only part of their space, and few sparse vectors lie in that part. The hash tells the right one."""
+    pairs = zip(records["rotation"], records["template"], strict=True)
+    directions = [_codeword(scheme, rotation, digest, knowledge, rng) @ rotation for rotation, digest in pairs]
+    return knowledge.face_towards(scheme.centre, np.array(directions))
+
+
+def _codeword(scheme: IronMask, rotation: Array, digest: Array, knowledge: Knowledge, rng: Generator) -> Array:
+    length = len(rotation)
+    # Keeps the directions in which faces vary, and damps the others.
+    passing = np.eye(length) - np.linalg.inv(
+        np.eye(length) + 5 * knowledge.covariance * length / knowledge.covariance.trace()
+    )
+    passing = (rotation @ passing @ rotation.T).astype(np.float32)
+
+    def opened(codewords: Array) -> Array:
+        both = np.vstack([codewords, -codewords])
+        return both[(scheme.digests(both) == digest).all(1)]
+
+    # A truncated power iteration from every coordinate at once, with ever fewer entries kept.
+    points: Array = np.eye(length, dtype=np.float32)
+    for kept in np.geomspace(min(4 * scheme.alpha, length), min(scheme.alpha, length), ROUNDS).astype(int):
+        points = points @ passing
+        sizes = np.abs(points)
+        floor, cap = np.split(np.sort(sizes)[:, [-kept, -max(1, min(scheme.alpha, length) // 2)]], 2, axis=1)
+        points = unit(np.sign(points) * np.minimum(sizes, cap) * (sizes >= floor))
+        if len(found := opened(scheme.decode(points @ passing))):
+            return found[0]
+    # Small codewords can simply be guessed, from faces drawn at random.
+    faces = rng.standard_normal((GUESSES, length), np.float32) @ (knowledge.spread @ rotation.T).astype(np.float32)
+    found = opened(scheme.decode(faces))
+    return found[0] if len(found) else scheme.decode(points[np.vecdot(points @ passing, points).argmax()])

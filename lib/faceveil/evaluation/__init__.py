@@ -1,0 +1,1 @@
+"""Measurements: a scheme and a split go in, numbers come out."""

@@ -1,0 +1,118 @@
+"""Run every attack that suits a scheme against the records of one split."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from faceveil import attacks
+from faceveil.arrays import Array, euclidean, take, unit
+from faceveil.attacks import Inverter
+from faceveil.attacks.generic import random_face
+from faceveil.evaluation import lock_audit
+from faceveil.evaluation.outcomes import CHANCE, Outcome
+from faceveil.evaluation.scores import enroll
+from faceveil.evaluation.trial import Trial
+from faceveil.protocol import Cohort
+from faceveil.schemes import THREATS, Records
+from faceveil.schemes.base import TOKEN
+from faceveil.schemes.lock import Lock
+
+SEVERAL_RECORDS = 3
+RANDOM_FACE = Inverter(CHANCE, THREATS[0], random_face)
+
+Estimates = dict[tuple[str, str], Array]  # by threat and attack
+
+
+def invert(trial: Trial, attack: Inverter, cohort: Cohort | None = None, records: Records | None = None) -> Array:
+    """An attack's estimates, by default from the stolen records."""
+    cohort, records = (trial.victims, trial.stolen) if cohort is None or records is None else (cohort, records)
+    rng = trial.rng(attack.name, attack.threat, *cohort.seed)
+    seen = records if attack is RANDOM_FACE else trial.exposed(attack.threat, records, cohort)
+    return attack.run(trial.scheme, seen, trial.knowledge, rng)
+
+
+def audit(trial: Trial) -> list[Outcome]:
+    inverters = attacks.inverters(trial.scheme, trial.stolen.keys())
+    estimates: Estimates = {(one.threat, one.name): invert(trial, one) for one in (RANDOM_FACE, *inverters)}
+    leads = list({attack.threat: attack for attack in reversed(inverters)}.values())
+    estimates |= _from_several_records(trial, leads, estimates)
+    outcomes = list(judge(trial, estimates))
+    if len(trial.renewable) > 1:
+        outcomes += [*_link(trial, leads, estimates), *_renewability(trial)]
+    if type(trial.scheme) is Lock:
+        outcomes += lock_audit.audit_lock(trial, trial.scheme)
+    return outcomes
+
+
+def audit_shape(trial: Trial) -> list[Outcome]:
+    """Only the attacks on one stolen record that were written for the paper's scheme: enough to compare shapes."""
+    chosen = [RANDOM_FACE, *(one for one in attacks.INVERTERS["gan_rp"] if one.threat != "full_disclosure")]
+    return list(judge(trial, {(one.threat, one.name): invert(trial, one) for one in chosen}, targets=("stolen",)))
+
+
+def judge(
+    trial: Trial, estimates: Estimates, targets: tuple[str, ...] = ("stolen", "renewed", "unprotected")
+) -> Iterator[Outcome]:
+    for (threat, attack), estimate in estimates.items():
+        yield Outcome(threat, attack, "unprotected", "inversion_cosine", trial.cosines(estimate))
+        yield Outcome(threat, attack, "unprotected", "unsigned_cosine", np.abs(trial.cosines(estimate)))
+    for target in targets:
+        if target == "renewed" and not len(trial.renewable):
+            continue
+        distances = trial.distances(target, np.stack(list(estimates.values()), axis=1))
+        left_out = len(trial.victims) - len(distances)
+        for threshold, fmr, fnmr in trial.operating_points(target):
+            for (threat, attack), own in zip(estimates, distances.T, strict=True):
+                yield Outcome(threat, attack, target, "attack_success", own <= threshold, fmr, fnmr, left_out)
+
+
+def _from_several_records(trial: Trial, leads: list[Inverter], estimates: Estimates) -> Estimates:
+    """The correlation attack: one person's records from several systems, inverted and averaged."""
+    cohorts = [trial.again(number) for number in range(1, SEVERAL_RECORDS)] if leads else []
+    systems = [(cohort, enroll(trial.scheme, cohort)) for cohort in cohorts]
+    averaged: Estimates = {}
+    for lead in leads:
+        first, *others = [estimates[lead.threat, lead.name], *(invert(trial, lead, *system) for system in systems)]
+        mean = trial.knowledge.mean
+        # Some inversions leave the sign open.
+        aligned = [(one - mean) * np.sign(np.vecdot(one - mean, first - mean))[:, None] for one in (first, *others)]
+        averaged[lead.threat, "several_records"] = mean + np.mean(aligned, axis=0)
+    return averaged
+
+
+def _link(trial: Trial, leads: list[Inverter], estimates: Estimates) -> Iterator[Outcome]:
+    scheme, left_out = trial.scheme, len(trial.victims) - len(trial.renewable)
+    matrices: Estimates = {}
+    for linker in attacks.linkers(scheme, trial.stolen.keys()):
+        first, second = (
+            {name: field for name, field in records.items() if name in scheme.exposes[linker.threat]}
+            for records in (take(trial.stolen, trial.renewable), trial.renewed)
+        )
+        matrices[linker.threat, linker.name] = linker.run(scheme, first, second)
+    for lead in leads:
+        old = estimates[lead.threat, lead.name][trial.renewable]
+        new = invert(trial, lead, trial.renewed_victims, trial.renewed)
+        matrices[lead.threat, "inverted_faces"] = euclidean(*(unit(one - trial.knowledge.mean) for one in (old, new)))
+        if lead.threat == attacks.matcher_threat(scheme, trial.stolen.keys()):
+            matrices[lead.threat, "cross_matching"] = scheme.distance(
+                trial.renewed, trial.knowledge.space.nearest(old)
+            ).T
+    for (threat, name), matrix in matrices.items():
+        yield Outcome(threat, name, "renewed", "linkability", matrix, left_out=left_out)
+
+
+def _renewability(trial: Trial) -> Iterator[Outcome]:
+    """Whether the renewed record rejects the old template, as it would a stranger's."""
+    scheme: Any = trial.scheme
+    old = take(trial.stolen, trial.renewable)
+    if hasattr(scheme, "compare"):
+        distances = scheme.compare(trial.renewed["template"], old["template"])
+    elif TOKEN in old:
+        distances = scheme.distance(trial.renewed, trial.victims.enrolled.mean(1)[trial.renewable], old[TOKEN])
+    else:
+        return
+    threshold, fmr, fnmr = trial.operating_points()[0]
+    rejected, left_out = distances > threshold, len(trial.victims) - len(distances)
+    for attack, values in (("replay", rejected.diagonal()), (CHANCE, np.roll(rejected, 1, axis=1).diagonal())):
+        yield Outcome(THREATS[0], attack, "renewed", "renewability", values, fmr, fnmr, left_out)

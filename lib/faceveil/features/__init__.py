@@ -1,0 +1,1 @@
+"""Feature types: `pca`, `binary`, `dlib` and `given`."""

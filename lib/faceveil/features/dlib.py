@@ -1,0 +1,72 @@
+"""dlib's face detector, five-point alignment and 128-d ResNet embedding."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from faceveil.arrays import Array
+from faceveil.errors import FaceveilError
+
+LENGTH = 128
+LONGEST_SIDE = 1024
+SMALL_SIDE = 160
+
+
+class Face(NamedTuple):
+    embedding: Array  # NaN where no face was found
+    faces: int  # in the photo
+    ambiguous: bool  # whether another face could be the one meant
+
+
+def is_installed() -> bool:
+    return all(find_spec(package) for package in ("dlib", "face_recognition_models"))
+
+
+def require() -> None:
+    if not is_installed():
+        raise FaceveilError(
+            "features 'dlib' needs the dlib extra: use the conda environment, or in the project's folder run "
+            "pip install '.[dlib]' (which compiles dlib, so it needs CMake and a C++ compiler)"
+        )
+
+
+def embed(image: Image.Image) -> Face:
+    """The most central face of an RGB picture."""
+    detect, landmarks, network = _models()
+    side = min(max(*image.size, SMALL_SIDE), LONGEST_SIDE)
+    pixels = np.array(ImageOps.contain(image, (side, side), Image.Resampling.BICUBIC))
+    # The detector misses faces that are small, or that fill the frame.
+    boxes = list(detect(pixels, 0))
+    if not boxes:
+        pixels = np.pad(pixels, [(side // 8, side // 8)] * 2 + [(0, 0)], mode="edge")
+        boxes = list(detect(pixels, 1))
+    if not boxes:
+        return Face(np.full(LENGTH, np.nan, np.float32), 0, False)
+
+    centre = np.array(pixels.shape[1::-1]) / 2
+    boxes.sort(key=lambda box: np.hypot(*(centre - (box.center().x, box.center().y))))
+    chosen, *others = boxes
+    # A bystander is no rival to a face that is far larger, or that covers the centre and is at least as large.
+    covers_centre = chosen.contains(*centre.astype(int).tolist())
+    ambiguous = any(other.area() > chosen.area() * (0.9 if covers_centre else 0.25) for other in others)
+    embedding = network.compute_face_descriptor(pixels, landmarks(pixels, chosen))
+    return Face(np.array(embedding, np.float32), len(boxes), ambiguous)
+
+
+@cache
+def _models() -> tuple[Any, Any, Any]:
+    require()
+    import dlib
+
+    # Importing this package fails without pkg_resources, and only its files are needed.
+    spec = find_spec("face_recognition_models")
+    models = Path(str(spec and spec.origin)).with_name("models")
+    return (
+        dlib.get_frontal_face_detector(),
+        dlib.shape_predictor(str(models / "shape_predictor_5_face_landmarks.dat")),
+        dlib.face_recognition_model_v1(str(models / "dlib_face_recognition_resnet_model_v1.dat")),
+    )

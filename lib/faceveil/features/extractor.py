@@ -1,0 +1,63 @@
+"""A fitted feature extractor, as plain arrays."""
+
+from dataclasses import dataclass
+from typing import Literal, Self, cast
+
+import numpy as np
+
+from faceveil.arrays import Array, Arrays, blocks, flat, unit
+
+
+@dataclass(frozen=True)
+class Space:
+    """What a valid feature vector looks like. A forgery has to be one."""
+
+    kind: Literal["real", "bits"]
+    scaled: bool = True
+
+    def one(self, length: int) -> float:
+        """The value of a set bit: with half of them set, a scaled code has length one."""
+        return float(np.sqrt(2 / length)) if self.scaled else 1.0
+
+    def nearest(self, vectors: Array) -> Array:
+        if self.kind == "bits":
+            one = self.one(vectors.shape[-1])
+            return (vectors > one / 2) * one
+        return unit(vectors) if self.scaled else vectors
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """Centre, project if there are weights, and finish as bits or at unit length."""
+
+    mean: Array
+    weights: Array | None
+    space: Space
+
+    def __call__(self, inputs: Array) -> Array:
+        parts = blocks(len(inputs), inputs[0].size * 8)
+        return np.concatenate([self._extract(inputs[part]) for part in parts], dtype=np.float32)
+
+    def _extract(self, inputs: Array) -> Array:
+        vectors = flat(inputs) - self.mean.ravel().astype(float)
+        if self.weights is not None:
+            vectors = vectors @ self.weights
+        if self.space.kind == "bits":
+            return (vectors > 0) * self.space.one(vectors.shape[1])
+        return self.space.nearest(vectors)
+
+    def pictures(self, vectors: Array, contrast: float) -> Array:
+        """The faces that these features stand for. Features keep no contrast, so it is given, in grey levels."""
+        assert self.weights is not None, "embeddings have no linear way back to pixels"
+        offset = self.space.one(vectors.shape[1]) / 2 if self.space.kind == "bits" else 0
+        directions = unit((vectors - offset) @ np.linalg.pinv(self.weights, rtol=1e-4))
+        return self.mean + contrast * np.sqrt(self.mean.size) * directions.reshape(-1, *self.mean.shape)
+
+    def arrays(self) -> Arrays:
+        arrays = {"mean": self.mean, "kind": np.array(self.space.kind), "scaled": np.array(self.space.scaled)}
+        return arrays if self.weights is None else arrays | {"weights": self.weights}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        kind = cast(Literal["real", "bits"], str(arrays["kind"]))
+        return cls(arrays["mean"], arrays.get("weights"), Space(kind, bool(arrays["scaled"])))

@@ -1,0 +1,23 @@
+"""Teoh 2004: the signs of projections on a random orthonormal basis."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from numpy.random import Generator
+
+from faceveil.arrays import Array, orthonormal
+from faceveil.schemes.base import Choices
+from faceveil.schemes.token import TokenScheme
+
+
+@dataclass(frozen=True)
+class BioHash(TokenScheme):
+    choices: ClassVar[Choices] = [{"share": share} for share in (0.25, 0.5, 0.75, 1.0)]
+
+    share: float = 1.0  # bits for each feature
+
+    def draw(self, length: int, rng: Generator) -> list[Array]:
+        return [orthonormal(length, max(1, round(self.share * length)), rng)]
+
+    def transform(self, key: list[Array], vectors: Array) -> Array:
+        return (vectors - self.centre) @ key[0] > 0

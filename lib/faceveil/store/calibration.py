@@ -1,0 +1,202 @@
+"""Fit a store's system on some people, and set its strictness on others."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from faceveil.arrays import Array, seeded
+from faceveil.attacks import Knowledge
+from faceveil.errors import FaceveilError, unknown
+from faceveil.evaluation.configuration import gan_settings, paper_shape
+from faceveil.evaluation.intervals import Interval, rate_interval, resampled_people, resampled_rates
+from faceveil.evaluation.lock_audit import enumeration_costs, hashes_per_second
+from faceveil.evaluation.scores import Scores, score
+from faceveil.evaluation.tuning import MAX_FNMR, cautious, strongest
+from faceveil.features.fit import fit_extractors
+from faceveil.metrics import Rates
+from faceveil.params import Params
+from faceveil.protocol import Cohort
+from faceveil.schemes import Scheme
+from faceveil.schemes.gan_rp import GanRp
+from faceveil.schemes.lock import Lock
+from faceveil.store.system import System
+from faceveil.tables import percent
+from faceveil.workbook.folder import FEATURES, GAN
+from faceveil.workbook.study import Study
+
+MIN_PEOPLE = 24
+MAX_HELD_OUT = 300
+MAX_PROBES_EACH = 10
+MAX_VICTIMS = 100
+OVERRIDE = "or pass --allow-weak"
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What to expect of a system. The intervals are for a new group, as large as the held-out one."""
+
+    system: System
+    target_fmr: float
+    fitted_on: int
+    held_out: int
+    rates: Rates
+    fmr_bound: float
+    fmr_interval: Interval
+    fnmr_interval: Interval
+    log2_hashes: Array | None  # to open each held-out person's lock
+
+    def __str__(self) -> str:
+        lines = [
+            f"{self.system.scheme} on {self.system.features} features, from {self.system.enroll_samples} samples each.",
+            f"Fitted on {self.fitted_on} people, and calibrated on {self.held_out} others.",
+            "Expect, with 95% confidence:",
+            f"  FNMR {percent(self.rates.fnmr)} ({self.fnmr_interval})",
+            f"  FMR  {percent(self.rates.fmr)} ({self.fmr_interval})",
+        ]
+        if self.fmr_bound > self.target_fmr:
+            lines.append(f"These people bound the FMR only by {percent(self.fmr_bound)}, which misses the target.")
+        elif self.rates.fnmr > MAX_FNMR:
+            lines.append(
+                f"Accepting 95% of genuine probes conflicts with an FMR of at most {percent(self.target_fmr)}, and the "
+                "FMR came first. A higher --fmr, more people or better embeddings would lower the FNMR."
+            )
+        if isinstance(self.system.scheme, Lock) and self.log2_hashes is not None:
+            speed = hashes_per_second(self.system.scheme)
+            lines.append("Guessing cost for a thief of both the store and its key, estimated, on one core in Python:")
+            costs = zip(
+                ("median person", "10th percentile", "weakest"),
+                np.quantile(self.log2_hashes, [0.5, 0.1, 0]),
+                strict=True,
+            )
+            lines += [f"  {who}: 2^{cost:.1f} hashes, {2**cost / speed:.3g} s" for who, cost in costs]
+        else:
+            lines.append("Guessing cost: none. A thief of both the store and its key recovers every face at once.")
+        return "\n".join(lines)
+
+
+def calibrate_run(
+    run_dir: str | Path,
+    *,
+    features: str | None = None,
+    scheme: str = "lock",
+    fmr: float = 0.001,
+    allow_weak: bool = False,
+) -> Calibration:
+    """On the samples and with the feature settings of a workbook run."""
+    study = Study(run_dir)
+    features = features or next(
+        (name for name in ("dlib", "given") if name in study.lengths), next(iter(study.lengths))
+    )
+    if features not in study.lengths:
+        raise unknown("feature type for this run", features, study.lengths)
+    params = study.params(GAN if study.folder.is_fresh(GAN) else FEATURES).updated(
+        features=features, fmr=fmr, device="cpu"
+    )
+    return calibrate(study.inputs(features), study.samples.people, params, scheme=scheme, allow_weak=allow_weak)
+
+
+def calibrate(
+    inputs: Array, people: Array, params: Params, *, scheme: str = "lock", allow_weak: bool = False
+) -> Calibration:
+    """From embeddings (or, for PCA, grey pictures), the person of each, and `features`, `enroll_samples` and `fmr`."""
+    features, size = (params.features or ["given"])[0], params.enroll_samples or 5
+    if scheme not in ("lock", "gan_rp"):
+        raise unknown("store scheme", scheme, ("lock", "gan_rp"))
+    if features in ("pca", "binary") and not allow_weak:
+        raise FaceveilError(f"{features} features find no face in a photo: run with features dlib or given, {OVERRIDE}")
+    people = np.unique(people, return_inverse=True)[1]
+    fit_rows, held_out = _hold_out(people, size, params.seed, allow_weak)
+
+    params = params.updated(features=features, pca_size=min(params.pca_size or 100, len(fit_rows) - 1, inputs[0].size))
+    extractor = fit_extractors(inputs[fit_rows], people[fit_rows], params, seeded(params.seed, "store")).extractors[
+        features
+    ]
+    held_out = replace(held_out, vectors=extractor(inputs))
+    background, counts = held_out.vectors[fit_rows].astype(float), resampled_people(people.max() + 1, params.seed)
+
+    matcher: Scheme
+    if scheme == "lock":
+        matcher, threshold, scores = _strongest_lock(Lock().fit(background), held_out, counts, params.fmr)
+        knowledge = Knowledge(background, extractor.space)
+        costs = enumeration_costs(matcher, held_out.at_most(MAX_VICTIMS), knowledge, seeded(params.seed, "cost"))
+    else:
+        matcher, costs = GanRp(**gan_settings(params), o=paper_shape(features, background.shape[1])), None
+        scores = _score_all(matcher, held_out)
+        threshold = _highest_threshold(scores, counts, params.fmr)
+
+    bound = _intervals(scores, counts, threshold)[0].high
+    if bound > params.fmr and not allow_weak:
+        raise FaceveilError(
+            f"{len(held_out)} held-out people bound the FMR only by {percent(bound)}, not {percent(params.fmr)}: "
+            f"calibrate on more people, raise --fmr, {OVERRIDE}"
+        )
+    system = System(features, inputs.shape[1:], extractor, scheme, matcher, threshold, size)
+    expected = _intervals(scores, counts, threshold, variance_factor=2)  # the new group varies as this one does
+    fitted_on = len(np.unique(people[fit_rows]))
+    return Calibration(system, params.fmr, fitted_on, len(held_out), scores.rates(threshold), bound, *expected, costs)
+
+
+def _hold_out(people: Array, size: int, seed: int, allow_weak: bool) -> tuple[Array, Cohort]:
+    """Two thirds of those who can enroll are held out. Each is enrolled from one set of samples, probed by the rest."""
+    rng = seeded(seed, "calibration")
+    able = rng.permutation(np.flatnonzero(np.bincount(people) > size))
+    needed = 6 if allow_weak else MIN_PEOPLE
+    if len(able) < needed:
+        raise FaceveilError(
+            f"calibration needs {needed} people with more than {size} samples each, and has {len(able)}: "
+            f"add people{'' if allow_weak else ', ' + OVERRIDE}"
+        )
+    chosen = np.sort(able[: min(len(able) * 2 // 3, MAX_HELD_OUT)])
+    rows = [rng.permutation(np.flatnonzero(people == person))[: size + MAX_PROBES_EACH] for person in chosen]
+    enroll_rows, probe_rows = np.array([own[:size] for own in rows]), np.concatenate([own[size:] for own in rows])
+    by_person = np.argsort(people, kind="stable")
+    return by_person[~np.isin(people[by_person], chosen)], Cohort(
+        np.empty(0), people, enroll_rows, probe_rows, (seed, "store")
+    )
+
+
+def _score_all(scheme: Scheme, people: Cohort) -> Scores:
+    """Other people's enrollment samples are impostors too, which tightens the bound on the FMR."""
+    scores = score(scheme, replace(people, probe_rows=np.r_[people.probe_rows, people.enroll_rows.ravel()]))
+    enrolled = (scores.claimed == scores.owner) & np.isin(scores.row, people.enroll_rows)
+    return Scores(**{name: values[~enrolled] for name, values in scores.arrays().items()})
+
+
+def _intervals(
+    scores: Scores, counts: Array, threshold: float, variance_factor: float = 1
+) -> tuple[Interval, Interval]:
+    rates, draws = scores.rates(threshold), resampled_rates(scores, counts, threshold)
+    return (
+        rate_interval(rates.fmr, draws["fmr"], len(scores.impostor), variance_factor=variance_factor),
+        rate_interval(rates.fnmr, draws["fnmr"], len(scores.genuine), variance_factor=variance_factor),
+    )
+
+
+def _strongest_lock(lock: Lock, people: Cohort, counts: Array, fmr: float) -> tuple[Lock, float, Scores]:
+    locks, threshold = [replace(lock, **settings) for settings in lock.choices], lock.fixed_threshold
+
+    @cache
+    def scores(rung: int) -> Scores:
+        return _score_all(locks[rung], people)
+
+    def bounds(rung: int) -> Rates:
+        fnmr = cautious(scores(rung).rates(threshold).fnmr, len(scores(rung).genuine))
+        return Rates(_intervals(scores(rung), counts, threshold)[0].high, fnmr)
+
+    rung, _ = strongest(len(locks), bounds, _provable(fmr, scores(len(locks) // 2)))
+    return locks[rung], threshold, scores(rung)
+
+
+def _highest_threshold(scores: Scores, counts: Array, fmr: float) -> float:
+    """Whose upper bound on the FMR keeps to the target."""
+    candidates, target = np.nextafter(np.unique(scores.impostor), -np.inf), _provable(fmr, scores)
+    first_too_high = bisect_left(candidates, True, key=lambda value: _intervals(scores, counts, value)[0].high > target)
+    return float(candidates[max(first_too_high - 1, 0)])
+
+
+def _provable(fmr: float, scores: Scores) -> float:
+    """The target or, if that is lower, the bound that a run without any false match gives."""
+    return max(fmr, rate_interval(0, np.zeros(1), len(scores.impostor)).high)

@@ -1,0 +1,1 @@
+"""The run folder, the order of stages, and their execution by papermill."""
