@@ -24,6 +24,12 @@ def percent(rate: Any) -> str:
     return f"{100 * rate:.2g}%" if 0 < abs(rate) < 1e-4 else f"{100 * rate:.2f}%"
 
 
+def duration(seconds: float) -> str:
+    units = {"years": 31_557_600, "days": 86_400, "hours": 3600, "minutes": 60}
+    name = next((name for name, length in units.items() if seconds >= 2 * length), "seconds")
+    return f"{seconds / units.get(name, 1):.3g} {name}"
+
+
 def opaque(prefix: str, numbers: Array) -> pd.Categorical:
     """Ids such as s0001, which give nothing away and which no loader takes for numbers."""
     return pd.Categorical.from_codes(numbers, [f"{prefix}{number + 1:04d}" for number in range(numbers.max() + 1)])
@@ -96,7 +102,7 @@ def _cell(column: str, row: dict[str, Any]) -> str:
         return str(value)
     value = float(value)
     if not RATE_COLUMN.search(column):
-        return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+        return f"{value:.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 3}f}"
     low, high = row.get(column + LOW), row.get(column + HIGH)
     return percent(value) + (
         "" if low is None or high is None or pd.isna(low) else f" ({percent(low)[:-1]} to {percent(high)[:-1]})"

@@ -53,11 +53,11 @@ class Enumeration:
 
     def _log_likelihoods(self, directions: Array, rows: Array) -> Array:
         """For each column of `rows`, of seeing all those directions at the winning height. By Gaussian elimination."""
-        height, noise = self._observation
+        (height, noise), (means, directions) = self._observation, _apart(directions)
         covariance = (directions @ directions.T + noise * np.eye(len(directions), dtype=np.float32))[
             rows[:, None], rows
         ]
-        gaps, total = np.full(rows.shape, height, np.float32), np.zeros(rows.shape[1], np.float32)
+        gaps, total = height - means[rows], np.zeros(rows.shape[1], np.float32)
         for _ in rows:
             variance, slopes = covariance[0, 0], covariance[1:, 0] / covariance[0, 0]
             total -= (gaps[0] ** 2 / variance + np.log(variance)) / 2
@@ -71,10 +71,10 @@ class Enumeration:
         surprises = np.empty((0, 1, 1), np.float32)
         totals, weights = np.zeros(1, np.float32), np.ones(1)
         for code in codes:
-            directions = self._all_directions(layout, code)
+            means, directions = _apart(self._all_directions(layout, code))
             overlaps = axes @ directions.T
             deviations = np.sqrt(np.vecdot(directions, directions) + noise - (overlaps**2).sum(0))
-            gaps = (height - (overlaps * surprises).sum(0)) / deviations
+            gaps = (height - means - (overlaps * surprises).sum(0)) / deviations
             grown = totals[:, None] - gaps**2 / 2 - np.log(deviations)
             if code == codes[-1]:
                 break
@@ -91,14 +91,15 @@ class Enumeration:
         return layout.directions(np.arange(len(codes)), codes) @ self._spread
 
     def _all_directions(self, layout: Layout, code: int) -> Array:
-        """One row for each value of the code, such that the product of two rows is the covariance of their entries."""
+        """One row for each value of the code."""
         values = np.arange(0, 2 * self.lock.directions, 2)
         positive = layout.directions(np.full_like(values, code), values) @ self._spread
         return np.stack([positive, -positive], 1).reshape(-1, positive.shape[1])
 
     @cached_property
     def _spread(self) -> Array:
-        spread = self.lock.whitening @ self.knowledge.spread
+        """Takes a direction to its entry's mean, and a row whose product with another is their entries' covariance."""
+        spread = self.lock.whitening @ np.column_stack([self.knowledge.mean - self.lock.centre, self.knowledge.spread])
         return (spread / np.linalg.norm(spread)).astype(np.float32)
 
     @cached_property
@@ -107,6 +108,10 @@ class Enumeration:
         maxima = ndtri((1 + np.linspace(0, 1, 1001)[1:-1] ** (1 / self.lock.directions)) / 2)
         noise = float(maxima.var() / (1 - maxima.var()))
         return float(maxima.mean()) * (1 + noise), noise
+
+
+def _apart(shaped: Array) -> tuple[Array, Array]:
+    return shaped[:, 0], np.ascontiguousarray(shaped[:, 1:])
 
 
 def _thin(likelihoods: Array, weights: Array, rng: Generator) -> tuple[Array, Array, Array]:

@@ -11,6 +11,7 @@ from faceveil.schemes.bio_gan import BioGan
 from faceveil.schemes.gan import Gan, Tensor
 from faceveil.schemes.gan_rp import GanRp
 
+MAX_TURN_ENTRIES = 256
 INVERSE_ACTIVATIONS = {
     "tanh": lambda y: np.arctanh(y.clip(-1 + 1e-9, 1 - 1e-9)),
     "relu": lambda y: y,
@@ -28,10 +29,18 @@ def left_factor(templates: Array, o: int) -> Array:
 
 
 def factorise(scheme: GanRp, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-    """From the template alone: take its left factor, turned to lie nearest to the mean face."""
-    factor = left_factor(records["template"], scheme.o)
-    left, _, right = np.linalg.svd(factor.mT @ knowledge.mean.reshape(-1, scheme.o), full_matrices=False)
-    return knowledge.face_towards(np.zeros(1), flat(factor @ left @ right))
+    """From the template alone: take its left factor, and turn it to look most like a face."""
+    factors, o = left_factor(records["template"], scheme.o), scheme.o
+    turns = [factors.mT @ knowledge.mean.reshape(-1, o)]
+    if factors.shape[-1] * o <= MAX_TURN_ENTRIES:
+        precision = np.linalg.inv(knowledge.covariance + np.outer(knowledge.mean, knowledge.mean))
+        bases = (np.kron(factor, np.eye(o)) for factor in factors)  # from a turn's entries to a face
+        likeliest = np.array([np.linalg.eigh(basis.T @ precision @ basis)[1][:, 0] for basis in bases])
+        turns += [sign * likeliest.reshape(len(factors), -1, o) for sign in (1, -1)]
+    left, _, right = np.linalg.svd(np.array(turns), full_matrices=False)
+    faces = knowledge.face_towards(np.zeros(1), (factors @ left @ right).reshape(len(turns), len(factors), -1))
+    oddness = np.vecdot((faces - knowledge.mean) @ knowledge.precision, faces - knowledge.mean)
+    return faces[oddness.argmin(0), np.arange(len(factors))]
 
 
 def invert_projection(scheme: GanRp, records: Records, knowledge: Knowledge, rng: Generator) -> Array:

@@ -58,7 +58,7 @@ CLAIMS = (
     Claim(
         "diversity",
         "Each of the n! keys gives a different template (4.1).",
-        "Share of old templates accepted by a record with only a new key",
+        "Share of old templates accepted by a record with only a new key, at this run's training",
         _renewed("key"),
     ),
     Claim(

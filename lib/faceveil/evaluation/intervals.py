@@ -17,7 +17,7 @@ class Interval(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{100 * self.low:.3g}% to {100 * self.high:.3g}%"
+        return f"{100 * self.low:.3f}% to {100 * self.high:.3f}%"
 
 
 def resampled_people(people: int, seed: int) -> Array:

@@ -71,7 +71,9 @@ def renew(scheme: GanRp, cohort: Cohort, fmr: float) -> Renewal:
         start = first._replace(**{part: getattr(second, part) for part in fresh})
         renewed = scheme.project(scheme.train_from(new.enrolled, start).generators, new.enrolled)
         between = scheme.compare(renewed["template"], templates)
-        accepted, distances[f"new {name}"] = between <= scores.threshold(fmr), between.diagonal()
+        accepted = between <= scores.threshold(fmr)
+        if name in ("key", "initial weights"):
+            distances[f"new {name} alone"] = between.diagonal()
         rows.append(
             {
                 "epochs": scheme.epochs,

@@ -58,7 +58,7 @@ def strongest(rungs: int, rates_at: Callable[[int], Rates], fmr: float) -> tuple
     rung = bisect_left(range(rungs - 1), True, key=lambda i: rates(i).fnmr <= MAX_FNMR or rates(i).fmr > fmr)
     while rung > 0 and rates(rung).fmr > fmr:
         rung -= 1
-    return rung, rates(rung).fnmr > MAX_FNMR or rates(rung).fmr > fmr
+    return rung, bool(rates(rung).fnmr > MAX_FNMR or rates(rung).fmr > fmr)
 
 
 def cross_scores(scheme: Scheme, people: Cohort) -> Scores:

@@ -27,7 +27,9 @@ def embed_photos(samples: Samples, params: DataParams) -> Arrays:
                 if content and (is_background, name) in rows:
                     yield rows[is_background, name], name, content
 
-    faces = dict(tqdm(on_all_cores(_embed, photos()), desc="embedding faces", total=len(rows), unit="photo"))
+    faces = dict(
+        tqdm(on_all_cores(_embed, photos()), desc="embedding faces", total=len(rows), unit="photo", mininterval=1)
+    )
     if len(faces) < len(rows):
         raise FaceveilError("some photos have gone since 01 read them: run 01")
     return stack([faces[row] for row in range(len(rows))])

@@ -4,7 +4,6 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 matplotlib.style.use(["seaborn-v0_8-whitegrid", "seaborn-v0_8-colorblind"])
 # Journals ask for embedded TrueType, not Type 3.
@@ -17,4 +16,4 @@ def panels(count: int, width: float = 4.4, height: float = 3.2, **options: Any) 
 
 
 def in_percent(axis: Any) -> None:
-    axis.set_major_formatter(PercentFormatter(1))
+    axis.set_major_formatter(lambda rate, _: f"{100 * rate:.4g}%")

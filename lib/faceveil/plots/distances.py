@@ -19,7 +19,8 @@ def histogram(groups: Mapping[str, Array], title: str = "", *, ax: Any = None) -
             shares, edges, label=name, fill=index < 2, alpha=0.55 if index < 2 else 1, linewidth=1.4, color=f"C{index}"
         )
     ax.set(title=title, xlabel="distance", ylabel="share of comparisons")
-    ax.legend()
+    ax.set_ylim(top=ax.get_ylim()[1] * 1.25)
+    ax.legend(loc="upper center", ncols=2)
     return ax.figure
 
 

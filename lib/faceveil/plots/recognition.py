@@ -40,26 +40,26 @@ def eer_by_shape(results: Sequence[Recognition]) -> Figure:
 
 def roc(results: Sequence[Recognition]) -> Figure:
     """The counterpart of the paper's Figures 5 and 6."""
-    for ax, own in _panels(results):
+    for ax, own in _panels(results, width=5.4):
         for fmr, fnmr, style in _curves(own):
             ax.plot(fmr, 1 - fnmr, **style)
         ax.set(xscale="log", xlabel="FMR", ylabel="genuine accepted (1 - FNMR)")
-        ax.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
+        in_percent(ax.xaxis)
         ax.minorticks_off()
         in_percent(ax.yaxis)
-        ax.legend(fontsize=8, ncols=1 + (len(own) > 6))
+        ax.legend(fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     return ax.figure
 
 
 def det(results: Sequence[Recognition]) -> Figure:
-    for ax, own in _panels(results):
+    for ax, own in _panels(results, width=5.4):
         for fmr, fnmr, style in _curves(own):
             ax.plot(fmr.clip(1e-6, 1 - 1e-6), fnmr.clip(1e-6, 1 - 1e-6), **style)
         for name in "xy":
             getattr(ax, f"set_{name}scale")("function", functions=(ndtri, ndtr))
             getattr(ax, f"set_{name}ticks")(TICKS, [f"{100 * tick:g}%" for tick in TICKS])
         ax.set(xlabel="FMR", ylabel="FNMR", xlim=(TICKS[0], 0.6), ylim=(TICKS[0], 0.6))
-        ax.legend(fontsize=8, ncols=1 + (len(own) > 6))
+        ax.legend(fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     return ax.figure
 
 
@@ -71,20 +71,27 @@ def spread(results: Sequence[Recognition]) -> Figure:
         )
         sns.stripplot(table, x="eer", y="label", jitter=False, alpha=0.6, ax=ax)
         ax.set(xlabel="EER of each split", ylabel="")
+        ax.locator_params("x", nbins=5)
         in_percent(ax.xaxis)
     return ax.figure
 
 
-def _panels(results: Sequence[Recognition], height: float = 3.4) -> Iterator[tuple[Any, list[Recognition]]]:
+def _panels(
+    results: Sequence[Recognition], width: float = 4.4, height: float = 3.4
+) -> Iterator[tuple[Any, list[Recognition]]]:
     names = list(dict.fromkeys(one.configuration.features for one in results))
-    for ax, name in zip(panels(len(names), height=height)[1], names, strict=True):
+    for ax, name in zip(panels(len(names), width, height)[1], names, strict=True):
         ax.set_title(name)
         yield ax, [one for one in results if one.configuration.features == name]
 
 
 def _curves(results: Sequence[Recognition]) -> Iterator[tuple[Array, Array, dict[str, Any]]]:
     """The FNMR at each FMR, averaged over splits. A scheme that only accepts or rejects is one point."""
-    for one, color in zip(results, ["0.2", *sns.color_palette("colorblind", len(results))], strict=False):
+    only_shapes = len(results) > 2 and all(one.configuration.o for one in results[1:])
+    colors = sns.color_palette(
+        "viridis" if only_shapes else "Paired" if len(results) > 11 else "colorblind", len(results)
+    )
+    for one, color in zip(results, ["0.2", *colors], strict=False):
         style = {"label": one.configuration.label, "color": color}
         floor = 1 / one.mean("impostors")
         if pd.isna(one.mean("eer")):

@@ -15,6 +15,7 @@ from faceveil.evaluation.intervals import Interval, rate_interval, resampled_peo
 from faceveil.evaluation.lock_audit import enumeration_costs, hashes_per_second
 from faceveil.evaluation.scores import Scores, score
 from faceveil.evaluation.tuning import MAX_FNMR, cautious, strongest
+from faceveil.features.extractor import Space
 from faceveil.features.fit import fit_extractors
 from faceveil.metrics import Rates
 from faceveil.params import Params
@@ -23,7 +24,7 @@ from faceveil.schemes import Scheme
 from faceveil.schemes.gan_rp import GanRp
 from faceveil.schemes.lock import Lock
 from faceveil.store.system import System
-from faceveil.tables import percent
+from faceveil.tables import duration, percent
 from faceveil.workbook.folder import FEATURES, GAN
 from faceveil.workbook.study import Study
 
@@ -31,6 +32,7 @@ MIN_PEOPLE = 24
 MAX_HELD_OUT = 300
 MAX_PROBES_EACH = 10
 MAX_VICTIMS = 100
+ATTACK_FOLDS = 4
 OVERRIDE = "or pass --allow-weak"
 
 
@@ -71,7 +73,8 @@ class Calibration:
                 np.quantile(self.log2_hashes, [0.5, 0.1, 0]),
                 strict=True,
             )
-            lines += [f"  {who}: 2^{cost:.1f} hashes, {2**cost / speed:.3g} s" for who, cost in costs]
+            lines += [f"  {who}: 2^{cost:.1f} hashes, {duration(2**cost / speed)}" for who, cost in costs]
+            lines.append("That thief knows only the faces of this run. One with more faces, or a GPU, pays less.")
         else:
             lines.append("Guessing cost: none. A thief of both the store and its key recovers every face at once.")
         return "\n".join(lines)
@@ -120,8 +123,7 @@ def calibrate(
     matcher: Scheme
     if scheme == "lock":
         matcher, threshold, scores = _strongest_lock(Lock().fit(background), held_out, counts, params.fmr)
-        knowledge = Knowledge(background, extractor.space)
-        costs = enumeration_costs(matcher, held_out.at_most(MAX_VICTIMS), knowledge, seeded(params.seed, "cost"))
+        costs = _guessing_costs(matcher, held_out.at_most(MAX_VICTIMS), extractor.space)
     else:
         matcher, costs = GanRp(**gan_settings(params), o=paper_shape(features, background.shape[1])), None
         scores = _score_all(matcher, held_out)
@@ -188,6 +190,16 @@ def _strongest_lock(lock: Lock, people: Cohort, counts: Array, fmr: float) -> tu
 
     rung, _ = strongest(len(locks), bounds, _provable(fmr, scores(len(locks) // 2)))
     return locks[rung], threshold, scores(rung)
+
+
+def _guessing_costs(lock: Lock, victims: Cohort, space: Space) -> Array:
+    """More faces make a better guesser, so the attacker knows everyone's but those of a few victims at a time."""
+    by_person, costs = np.argsort(victims.owners, kind="stable"), []
+    for fold in np.array_split(np.arange(len(victims)), ATTACK_FOLDS):
+        known = by_person[~np.isin(victims.owners[by_person], victims.people[fold])]
+        knowledge = Knowledge(victims.vectors[known].astype(float), space)
+        costs.append(enumeration_costs(lock, victims.only(fold), knowledge, seeded(*victims.seed, "cost")))
+    return np.concatenate(costs)
 
 
 def _highest_threshold(scores: Scores, counts: Array, fmr: float) -> float:
