@@ -48,11 +48,14 @@ def embed(image: Image.Image) -> Face:
         return Face(np.full(LENGTH, np.nan, np.float32), 0, False)
 
     centre = np.array(pixels.shape[1::-1]) / 2
-    boxes.sort(key=lambda box: np.hypot(*(centre - (box.center().x, box.center().y))))
-    chosen, *others = boxes
-    # A bystander is no rival to a face that is far larger, or that covers the centre and is at least as large.
-    covers_centre = chosen.contains(*centre.astype(int).tolist())
-    ambiguous = any(other.area() > chosen.area() * (0.9 if covers_centre else 0.25) for other in others)
+
+    def off_centre(box: Any) -> float:
+        return np.hypot(*(centre - (box.center().x, box.center().y)))
+
+    chosen, *others = sorted(boxes, key=off_centre)
+    # A bystander is no rival to a face that is far larger, or that is in the centre and is larger.
+    in_centre = off_centre(chosen) < chosen.width() / 3
+    ambiguous = any(other.area() > chosen.area() * (0.9 if in_centre else 0.25) for other in others)
     embedding = network.compute_face_descriptor(pixels, landmarks(pixels, chosen))
     return Face(np.array(embedding, np.float32), len(boxes), ambiguous)
 

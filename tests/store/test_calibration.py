@@ -1,0 +1,33 @@
+import pytest
+
+from faceveil import FaceveilError
+from faceveil.evaluation.scores import score
+from faceveil.params import validated
+from faceveil.store.calibration import calibrate
+from support import feature_split, load, settled, synthetic, write_npz
+
+
+def test_the_intervals_hold_for_new_people(tmp_path):
+    found = calibrate(*synthetic(90, noise=1), validated({"fmr": 0.01}), scheme="gan_rp")
+    assert (found.fitted_on, found.held_out) == (30, 60)
+    assert found.rates.fmr < found.fmr_bound <= 0.01
+    samples = load(write_npz(tmp_path / "new.npz", people=60, noise=1, seed=1))
+    new = feature_split(samples, settled(samples, protocol="paper"), "given").evaluation
+    fmr, fnmr = score(found.system.scheme, new).rates(found.system.threshold)
+    assert found.fmr_interval.low < fmr < found.fmr_interval.high
+    assert found.fnmr_interval.low < fnmr < found.fnmr_interval.high
+    assert "conflicts with an FMR" in str(found)
+
+
+@pytest.mark.parametrize(
+    ("people", "values", "cause"),
+    [
+        (30, {"features": "pca"}, "find no face"),
+        (12, {}, "needs 24 people"),
+        (30, {"fmr": 1e-6}, "bound the FMR only by"),
+    ],
+)
+def test_a_useless_store_is_refused_unless_asked_for(people, values, cause):
+    with pytest.raises(FaceveilError, match=f"{cause}.*--allow-weak"):
+        calibrate(*synthetic(people), validated(values), scheme="gan_rp")
+    assert calibrate(*synthetic(people), validated(values), scheme="gan_rp", allow_weak=True).rates.fnmr < 0.2

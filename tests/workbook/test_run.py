@@ -1,0 +1,280 @@
+"""`faceveil run` on real kernels."""
+
+import base64
+import json
+import os
+import shutil
+import signal
+import subprocess
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+
+from faceveil.workbook.folder import RunFolder
+from support import (
+    BIN,
+    ENVIRONMENT,
+    ROOT,
+    code_block,
+    command,
+    encoded,
+    executed,
+    faceveil,
+    wait_for,
+    write_files,
+    write_npz,
+)
+
+pytestmark = pytest.mark.xdist_group("run")
+
+NAMES = ["Zoë {a}", "<b>Bold", "=1+1", "李雷", *(f"secret-{number}" for number in range(8))]
+STUDY = (
+    "-p",
+    "repeats",
+    2,
+    "-p",
+    "features",
+    "pca",
+    "-p",
+    "pca_size",
+    20,
+    "-p",
+    "shapes",
+    "[2, 4]",
+    "-p",
+    "gan_epochs",
+    5,
+)
+NOTEBOOKS = 8
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory, orl):
+    """A folder with a user's photos, and a finished run on them."""
+    folder = tmp_path_factory.mktemp("home") / "a {b} c"
+    photos = {
+        f"faces/{name}/{i}.png": encoded(orl.values[10 * person + i])
+        for person, name in enumerate(NAMES)
+        for i in range(6)
+    }
+    write_files(folder, photos | {"faces/=1+1/cut.png": encoded(orl.values[399])[:500]})
+    done = run(folder, "outputs/faces", "--jobs", 2)
+    assert executed(done) == NOTEBOOKS
+    assert "gan_rp 10x10" in done.stdout
+    assert done.stdout.endswith(f"{folder / 'outputs/faces/report.html'}\n")
+    return folder
+
+
+@pytest.fixture
+def copy(home, tmp_path):
+    return shutil.copytree(home / "outputs/faces", tmp_path / "copy")
+
+
+def arguments(out, *more):
+    return "run", "-p", "data", "faces", *STUDY, "--out", out, *more
+
+
+def run(home, out, *more, **options):
+    return faceveil(*arguments(out, *more), cwd=home, **options)
+
+
+def figures(folder):
+    """Every result but the timings."""
+    paths = [folder / "eer.csv", folder / "security.csv", *folder.glob("scores/*"), *folder.glob("figures/*")]
+    return {path.name: path.read_bytes() for path in paths}
+
+
+def test_the_run_folder_holds_what_the_docs_promise(home):
+    folder = home / "outputs/faces"
+    eer, security = (pd.read_csv(folder / name) for name in ("eer.csv", "security.csv"))
+    assert list(eer)[:7] == ["features", "scheme", "scenario", "o", "p", "repeat", "eer"]
+    assert eer.groupby("scheme").size().to_dict() == {"gan_rp": 4, "unprotected": 2}
+    assert eer.eer.between(0, 0.35).all()
+    assert {"inversion_cosine", "attack_success", "linkability"} <= set(security.metric)
+    scores = pd.read_csv(folder / "scores/pca-gan_rp-o2.csv")
+    assert list(scores) == ["bio_ref_subject_id", "probe_subject_id", "probe_key", "score"]
+    mated = scores.bio_ref_subject_id == scores.probe_subject_id
+    assert 0 > scores.score[mated].mean() > scores.score[~mated].mean()
+    samples = pd.read_csv(folder / "samples.csv")
+    assert samples[samples.status == "skipped"][["source", "reason"]].values.tolist() == [
+        ["'=1+1/cut.png", "unreadable image"]
+    ]
+    assert set(scores.probe_subject_id) < set(samples.subject_id)
+    assert (
+        {path.stem for path in folder.glob("figures/*.png")}
+        == {path.stem for path in folder.glob("figures/*.pdf")}
+        > {"det"}
+    )
+    assert (folder / "tables/main.tex").exists()
+    assert len(list(folder.glob("notebooks/*.ipynb"))) == NOTEBOOKS
+    parameters = json.loads((folder / "manifest.json").read_text())["parameters"]
+    assert (parameters["protocol"], parameters["enroll_samples"]) == ("disjoint", 3)
+
+
+def test_a_run_is_private_and_its_report_shows_nobody(home, copy):
+    def shown(folder):
+        report = (folder / "report.html").read_text()
+        return {
+            path.stem for path in folder.glob("figures/*.png") if base64.b64encode(path.read_bytes()).decode() in report
+        }
+
+    folder = home / "outputs/faces"
+    assert [path for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077] == []
+    report = (folder / "report.html").read_text()
+    assert not any(text in report for text in ("secret-", "Zoë", "b&gt;Bold", "李雷", "a {b} c", "<script", "http"))
+    assert "Failures to acquire: 1 " in report
+    assert {path.stem for path in folder.glob("figures/*.png")} - shown(folder) == {
+        "samples",
+        "eigenfaces",
+        "recovered-pca",
+    }
+    assert executed(run(home, copy, "-p", "report_faces", "true")) == 2
+    assert "recovered-pca" in shown(copy)
+
+
+def test_names_stay_text_in_the_notebooks(home):
+    cells = nbformat.read(home / "outputs/faces/notebooks/01_data.ipynb", 4).cells
+    html = "".join(output.get("data", {}).get("text/html", "") for cell in cells for output in cell.get("outputs", []))
+    assert "&lt;b&gt;Bold" in html
+    assert "<b>Bold" not in html
+
+
+def test_an_unchanged_run_starts_no_kernel_and_mends_a_lost_file(home, copy):
+    assert executed(run(home, copy)) == 0
+    (copy / "eer.csv").unlink()
+    assert executed(run(home, copy)) == 1
+    assert figures(copy) == figures(home / "outputs/faces")
+
+
+def test_a_changed_parameter_redoes_only_what_depends_on_it(home, copy):
+    assert executed(run(home, copy, "-p", "shapes", "[2, 5]")) == 4
+    assert set(pd.read_csv(copy / "eer.csv").o.dropna()) == {2, 5}
+    assert list(copy.rglob("*o4.csv")) == list(copy.rglob("*o4.ipynb")) == []
+
+
+def test_a_killed_run_resumes_and_one_job_gives_the_same_figures(home, tmp_path):
+    out = tmp_path / "out"
+    for stage, ending, status in (
+        ("02_features", signal.SIGINT, 130),
+        ("04_projection_sweep-pca-gan_rp-o2", signal.SIGKILL, -9),
+    ):
+        with subprocess.Popen(command(*arguments(out, "--jobs", 1)), cwd=home, stderr=subprocess.DEVNULL) as process:
+            wait_for(lambda stage=stage: (stamp := RunFolder(out).stamp(stage)) and stamp.code)
+            process.send_signal(ending)
+            assert process.wait() == status
+        assert not (out / "report.html").exists()
+    assert executed(run(home, out, "--jobs", 1)) == 4
+    assert figures(out) == figures(home / "outputs/faces")
+
+
+def test_a_dask_cluster_gives_the_same_figures_though_a_worker_is_killed(home, tmp_path):
+    pytest.importorskip("distributed")
+    out, address_file = tmp_path / "out", tmp_path / "scheduler.json"
+
+    def dask(*arguments):
+        quiet = (
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            "--scheduler-file",
+            address_file,
+        )
+        return subprocess.Popen([BIN / "dask", *arguments, *quiet], cwd=tmp_path, stderr=subprocess.DEVNULL)
+
+    processes = [dask("scheduler", "--port", "0")]
+    try:
+        address = json.loads(wait_for(lambda: address_file.exists() and address_file.read_text()))["address"]
+        processes += [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        processes.append(subprocess.Popen(command(*arguments(out, "--scheduler", address)), cwd=home))
+        wait_for(lambda: RunFolder(out).is_fresh("04_projection_sweep") and len(list(out.glob("notebooks/.*"))) == 2)
+        processes[1].kill()  # both workers are in the middle of a notebook
+        assert processes[-1].wait(300) == 0
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert figures(out) == figures(home / "outputs/faces")
+    assert len(list(out.glob("notebooks/*"))) == NOTEBOOKS
+
+
+def papermill(number, out, *parameters):
+    (notebook,) = ROOT.glob(f"notebooks/{number}_*.ipynb")
+    line = [BIN / "papermill", notebook, out.parent / "executed.ipynb", "-p", "run_dir", out, *parameters]
+    return subprocess.run(line, capture_output=True, text=True, env=ENVIRONMENT, cwd=out.parent)
+
+
+def test_plain_papermill_runs_one_shape_and_stale_results_are_refused_by_name(home, copy):
+    scores = copy / "scores/pca-gan_rp-o2.csv"
+    before = scores.read_bytes()
+    scores.unlink()
+    assert papermill("04", copy, "-p", "o", "2").returncode == 0
+    assert scores.read_bytes() == before
+    assert papermill("01", copy, "-p", "seed", "5").returncode == 0
+    assert "02 is older than 01: run 02" in papermill("03", copy).stderr
+    assert not {"eer.csv", "report.html", "security.csv"} & set(os.listdir(copy))
+
+
+def test_changed_code_is_noticed_and_a_failed_notebook_is_named(home, copy, tmp_path):
+    edited = nbformat.read(ROOT / "notebooks/07_comparison.ipynb", 4)
+    edited.cells.insert(2, nbformat.v4.new_code_cell("1 / 0"))
+    write_files(tmp_path, {"notebooks/07_comparison.ipynb": nbformat.writes(edited).encode()})
+    done = run(tmp_path, copy, "-p", "data", home / "faces", status=2)
+    assert "07_comparison failed: ZeroDivisionError" in done.stderr.splitlines()[-1]
+    assert not (copy / "report.html").exists()
+
+
+def test_a_changed_photo_redoes_everything(home, copy):
+    photo = home / "faces/secret-0/0.png"
+    content = photo.read_bytes()
+    photo.unlink()
+    try:
+        assert executed(run(home, copy)) == NOTEBOOKS
+    finally:
+        photo.write_bytes(content)
+    assert "71 samples" in (copy / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        (("-p", "repeat", 3), "did you mean 'repeats'"),
+        (("-p", "shapes", 3), "does not divide"),
+        (("-p", "pca_size", 500), "more than these samples allow"),
+        (("-p", "data", "faces/李雷"), "one person only"),
+        (("-p", "features", "given"), "needs an embeddings file"),
+        (("missing.yml",), "missing.yml"),
+        (("--jobs", 0), "--jobs"),
+    ],
+)
+def test_a_mistake_is_one_line_before_any_kernel_starts(home, tmp_path, more, cause):
+    (line,) = run(home, tmp_path / "out", *more, status=2).stderr.splitlines()
+    assert cause in line
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_with_other_files_is_not_taken_for_a_run(home, tmp_path):
+    write_files(tmp_path, {"report.html": b"mine"})
+    assert "holds other files" in run(home, tmp_path, status=2).stderr
+    assert os.listdir(tmp_path) == ["report.html"]
+
+
+def test_the_docs_own_scheme_is_evaluated_from_a_module_and_from_a_cell(tmp_path):
+    source = code_block("docs/own-scheme.md", "python")
+    notebook = nbformat.read(ROOT / "notebooks/07_comparison.ipynb", 4)
+    (cell,) = (cell for cell in notebook.cells if cell.source.startswith("own_schemes = []"))
+    cell.source = source + cell.source.replace("[]", "[Shuffle()]", 1)
+    write_files(
+        tmp_path, {"mine.py": source.encode(), "notebooks/07_comparison.ipynb": nbformat.writes(notebook).encode()}
+    )
+    write_npz(tmp_path / "e.npz", people=16, length=32)
+    faceveil("run", "-p", "data", "e.npz", "-p", "schemes", "[mine:Shuffle, hetero]", "-p", "repeats", 1, cwd=tmp_path)
+    table = pd.read_csv(tmp_path / "outputs/e/tables/comparison.csv", index_col="scheme")
+    assert table.attacks.to_dict() == {"mine:Shuffle": "generic only", "hetero": "tailored", "Shuffle": "generic only"}
+    measured = table.drop(columns="verify ms")
+    pd.testing.assert_series_equal(measured.loc["mine:Shuffle"], measured.loc["Shuffle"], check_names=False)
+    assert table.loc["Shuffle", "attack success, full disclosure"] > 0.9
+    assert np.isclose(table.loc["Shuffle", "attack success, database"], 0, atol=0.2)
