@@ -22,8 +22,13 @@ lint: $(READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-bench: $(READY)
+bench: $(READY) .venv/peers
 	$(BIN)/python tests/benchmarks/run.py $(ARGS)
+
+# The benchmarks' peers need a NumPy below 2, and so Python 3.12 or older. Without them, their rows say so.
+.venv/peers: $(READY)
+	$(PYTHON) -m venv $@
+	-$@/bin/python -m pip install --quiet --only-binary numpy bob.measure==6.1.1 pyeer==0.5.6 "setuptools<80"
 
 $(READY): environment.yml pyproject.toml
 	rm -rf .venv

@@ -1,12 +1,15 @@
+import os
+
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from support import feature_split, load, settled
+from support import BIN, feature_split, load, settled
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 threadpool_limits(1)
+os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"  # as in an activated environment
 
 
 @pytest.fixture(autouse=True)

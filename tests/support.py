@@ -26,7 +26,6 @@ from faceveil.protocol import choose_protocol, make_split
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
-ENVIRONMENT = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 
 needs_dlib = pytest.mark.skipif(not dlib.is_installed(), reason="the dlib extra is not installed")
 
@@ -69,6 +68,10 @@ def write_files(folder, files):
     return folder
 
 
+def names_in(folder):
+    return [path.name for path in folder.iterdir()]
+
+
 def load(data, **values):
     return load_samples(validated({"data": str(data)} | values))
 
@@ -96,7 +99,7 @@ def command(*arguments):
 
 
 def faceveil(*arguments, status=0, **options):
-    done = subprocess.run(command(*arguments), capture_output=True, text=True, **{"env": ENVIRONMENT} | options)
+    done = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
     assert status is None or done.returncode == status, done.stderr[-3000:]
     return done
 

@@ -64,7 +64,7 @@ def blocks(count: int, item_bytes: int, budget: int = BLOCK_BYTES) -> Iterator[s
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
-def take(batch: Mapping[str, Array], index: slice | Array) -> Arrays:
+def take(batch: Mapping[str, Array], index: int | slice | Array) -> Arrays:
     return {name: values[index] for name, values in batch.items()}
 
 

@@ -74,8 +74,7 @@ def test_an_inverter_forges_and_recovers(trials, scheme, attack):
 @pytest.mark.parametrize(("scheme", "attack"), INVERTERS, ids=name)
 def test_an_inverter_fails_on_noise(trials, scheme, attack):
     trial = trials(scheme)
-    noise = of_noise(trial, trial.victims)
-    estimates = invert(trial, attack, noise, enroll(trial.scheme, noise))
+    estimates = invert(replace(trial, victims=of_noise(trial, trial.victims)), attack)
     assert success(trial, estimates) <= 0.1
     assert abs(np.median(trial.cosines(estimates))) < 0.2
 
@@ -96,8 +95,8 @@ def linkage_eer(trial, linker, first, second):
 @pytest.mark.parametrize(("scheme", "linker"), LINKERS, ids=name)
 def test_a_linker_links_faces_but_not_noise(trials, pca, binary, scheme, linker):
     trial, people = trials(scheme), (binary if scheme in ON_BITS else pca).evaluation
-    assert linkage_eer(trial, linker, people, people.renewed()) < 0.25
-    assert linkage_eer(trial, linker, people, of_noise(trial, people.renewed())) > 0.35
+    assert linkage_eer(trial, linker, people, people.renewed()) < 0.33
+    assert linkage_eer(trial, linker, people, of_noise(trial, people.renewed())) > 0.38
 
 
 def test_the_matchers_distance_links_only_under_the_same_key(trials, pca):

@@ -112,6 +112,8 @@ def test_a_lock_in_the_comparison(tmp_path):
     assert found.value["real_locks", "stolen", "fnmr"] <= 0.05
     assert found.value["enumeration", "small_lock", "estimate_error_bits"] < 0.5
     assert found.value["enumeration", "unprotected", "opened_inversion_cosine"] > 0.8
+    assert found.value["enumeration", "renewed", "opened_linkability"] > 0.9
+    assert found.value["matcher_distance", "renewed", "linkability"] == 0
     assert found.basis["enumeration", "stolen", "log2_hashes_median"] == "estimated"
     assert found.value["other_faces", "stolen", "attack_success"] < 0.2
 

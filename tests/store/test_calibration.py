@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from faceveil import FaceveilError
@@ -8,15 +9,22 @@ from support import feature_split, load, settled, synthetic, write_npz
 
 
 def test_the_intervals_hold_for_new_people(tmp_path):
-    found = calibrate(*synthetic(90, noise=1), validated({"fmr": 0.01}), scheme="gan_rp")
-    assert (found.fitted_on, found.held_out) == (30, 60)
-    assert found.rates.fmr < found.fmr_bound <= 0.01
-    samples = load(write_npz(tmp_path / "new.npz", people=60, noise=1, seed=1))
-    new = feature_split(samples, settled(samples, protocol="paper"), "given").evaluation
-    fmr, fnmr = score(found.system.scheme, new).rates(found.system.threshold)
-    assert found.fmr_interval.low < fmr < found.fmr_interval.high
-    assert found.fnmr_interval.low < fnmr < found.fnmr_interval.high
-    assert "conflicts with an FMR" in str(found)
+    held = []
+    for seed in range(6):
+        found = calibrate(*synthetic(60, noise=1, seed=seed), validated({"fmr": 0.01}), scheme="gan_rp")
+        assert (found.fitted_on, found.held_out) == (20, 40)
+        assert found.rates.fmr < found.fmr_bound <= 0.01
+        samples = load(write_npz(tmp_path / "new.npz", people=40, noise=1, seed=100 + seed))
+        new = feature_split(samples, settled(samples, protocol="paper", seed=seed), "given").evaluation
+        rates = score(found.system.scheme, new).rates(found.system.threshold)
+        held.append(
+            [
+                low <= rate <= high
+                for rate, (low, high) in zip(rates, (found.fmr_interval, found.fnmr_interval), strict=True)
+            ]
+        )
+        assert ("conflicts with an FMR" in str(found)) == (found.rates.fnmr > 0.05)
+    assert (np.mean(held, axis=0) >= 0.8).all()
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """JupyterLab in Chromium, and the installed package."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -12,7 +11,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from support import BIN, ENVIRONMENT, ROOT, write_npz
+from support import BIN, ROOT, names_in, write_npz
 from workbook.browser import jupyter_lab, run_all_cells, serving
 
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on the PATH")
@@ -21,7 +20,7 @@ needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="chromi
 @needs_chromium
 def test_the_notebooks_reproduce_the_paper_in_jupyterlab_and_the_sliders_move(tmp_path):
     with jupyter_lab(tmp_path) as open_notebook:
-        for name in sorted(os.listdir(tmp_path / "notebooks"))[:7]:
+        for name in sorted(names_in(tmp_path / "notebooks"))[:7]:
             page = open_notebook(name)
             run_all_cells(page)
             if name.startswith("05"):
@@ -50,14 +49,12 @@ def move_the_sliders(page):
 
 def test_the_store_walk_through_runs(tmp_path):
     notebook = ROOT / "notebooks/08_enroll_verify.ipynb"
-    subprocess.run(
-        [BIN / "papermill", notebook, "out.ipynb"], cwd=tmp_path, env=ENVIRONMENT, check=True, capture_output=True
-    )
+    subprocess.run([BIN / "papermill", notebook, "out.ipynb"], cwd=tmp_path, check=True, capture_output=True)
     cells = json.loads((tmp_path / "out.ipynb").read_text())["cells"]
     printed = "".join("".join(output.get("text", "")) for cell in cells for output in cell.get("outputs", []))
     for line in ("have failed: wait", "is not the key of", "enrolled after revoking: []", "stolen record: 0"):
         assert line in printed
-    assert os.listdir(tmp_path) == ["out.ipynb"]
+    assert names_in(tmp_path) == ["out.ipynb"]
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")

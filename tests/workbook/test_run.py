@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -15,13 +14,13 @@ import pytest
 from faceveil.workbook.folder import RunFolder
 from support import (
     BIN,
-    ENVIRONMENT,
     ROOT,
     code_block,
     command,
     encoded,
     executed,
     faceveil,
+    names_in,
     wait_for,
     write_files,
     write_npz,
@@ -123,7 +122,7 @@ def test_a_run_is_private_and_its_report_shows_nobody(home, copy):
     folder = home / "outputs/faces"
     assert [path for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077] == []
     report = (folder / "report.html").read_text()
-    assert not any(text in report for text in ("secret-", "Zoë", "b&gt;Bold", "李雷", "a {b} c", "<script", "http"))
+    assert not any(text in report for text in ("secret-", "Zoë", "b&gt;Bold", "李雷", "a {b} c", "<script", "://"))
     assert "Failures to acquire: 1 " in report
     assert {path.stem for path in folder.glob("figures/*.png")} - shown(folder) == {
         "samples",
@@ -204,7 +203,7 @@ def test_a_dask_cluster_gives_the_same_figures_though_a_worker_is_killed(home, t
 def papermill(number, out, *parameters):
     (notebook,) = ROOT.glob(f"notebooks/{number}_*.ipynb")
     line = [BIN / "papermill", notebook, out.parent / "executed.ipynb", "-p", "run_dir", out, *parameters]
-    return subprocess.run(line, capture_output=True, text=True, env=ENVIRONMENT, cwd=out.parent)
+    return subprocess.run(line, capture_output=True, text=True, cwd=out.parent)
 
 
 def test_plain_papermill_runs_one_shape_and_stale_results_are_refused_by_name(home, copy):
@@ -215,7 +214,7 @@ def test_plain_papermill_runs_one_shape_and_stale_results_are_refused_by_name(ho
     assert scores.read_bytes() == before
     assert papermill("01", copy, "-p", "seed", "5").returncode == 0
     assert "02 is older than 01: run 02" in papermill("03", copy).stderr
-    assert not {"eer.csv", "report.html", "security.csv"} & set(os.listdir(copy))
+    assert not {"eer.csv", "report.html", "security.csv"} & set(names_in(copy))
 
 
 def test_changed_code_is_noticed_and_a_failed_notebook_is_named(home, copy, tmp_path):
@@ -259,7 +258,7 @@ def test_a_mistake_is_one_line_before_any_kernel_starts(home, tmp_path, more, ca
 def test_a_folder_with_other_files_is_not_taken_for_a_run(home, tmp_path):
     write_files(tmp_path, {"report.html": b"mine"})
     assert "holds other files" in run(home, tmp_path, status=2).stderr
-    assert os.listdir(tmp_path) == ["report.html"]
+    assert names_in(tmp_path) == ["report.html"]
 
 
 def test_the_docs_own_scheme_is_evaluated_from_a_module_and_from_a_cell(tmp_path):

@@ -38,7 +38,7 @@ INVERTERS = {
         Inverter("known_key", "full_disclosure", gan.reorder_key),
     ],
     "bio_gan": [
-        Inverter("inversion", "database", gan.peel_layers),
+        Inverter("inversion", "database", gan.invert_generator),
         Inverter("preimage", "database", gan.output_preimage),
     ],
     "biohash": [Inverter("inversion", "full_disclosure", projections.fit_signs)],

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.arrays import Array, flat
+from faceveil.arrays import Array, flat, take
 from faceveil.attacks.descent import minimise, on_device
 from faceveil.attacks.knowledge import Knowledge
 from faceveil.schemes import Records
@@ -12,11 +12,7 @@ from faceveil.schemes.gan import Gan, Tensor
 from faceveil.schemes.gan_rp import GanRp
 
 MAX_TURN_ENTRIES = 256
-INVERSE_ACTIVATIONS = {
-    "tanh": lambda y: np.arctanh(y.clip(-1 + 1e-9, 1 - 1e-9)),
-    "relu": lambda y: y,
-    "sigmoid": lambda y: 2 * np.arctanh((2 * y - 1).clip(-1 + 1e-9, 1 - 1e-9)),
-}
+NEWTON_STEPS = 4
 
 
 def left_factor(templates: Array, o: int) -> Array:
@@ -65,13 +61,18 @@ def invert_projection(scheme: GanRp, records: Records, knowledge: Knowledge, rng
     return flat(estimates)
 
 
-def peel_layers(scheme: BioGan, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-    """Undo the generator layer by layer. Its hidden layer leaves linear equations on the face."""
-    summed = INVERSE_ACTIVATIONS["tanh"](records["template"][:, None]) - records["b2"]
-    hidden = summed @ np.linalg.pinv(records["w2"].astype(float))
-    targets = (INVERSE_ACTIVATIONS[scheme.activation](hidden) - records["b1"])[:, 0]
-    pairs = zip(records["w1"].astype(float), targets, strict=True)
-    return np.array([knowledge.likeliest(weights @ weights.T, weights @ target) for weights, target in pairs])
+def invert_generator(scheme: BioGan, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    """The generator is nearly linear. Solve its linearisation for the likeliest face, and linearise again there."""
+
+    def solve(record: Records) -> Array:
+        face, nudges = knowledge.mean, 1e-6 * np.eye(len(knowledge.mean))
+        for _ in range(NEWTON_STEPS):
+            output, *nudged = scheme.generate(record, np.vstack([face, face + nudges]))
+            slopes = (np.array(nudged) - output) / 1e-6
+            face = knowledge.likeliest(slopes @ slopes.T, slopes @ (record["template"] - output + face @ slopes))
+        return face
+
+    return np.array([solve(take(records, victim)) for victim in range(len(records["template"]))])
 
 
 def projection_preimage(scheme: GanRp, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
@@ -79,7 +80,7 @@ def projection_preimage(scheme: GanRp, records: Records, knowledge: Knowledge, r
 
 
 def output_preimage(scheme: BioGan, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-    return _descend(scheme, records, knowledge, peel_layers(scheme, records, knowledge, rng))
+    return _descend(scheme, records, knowledge, invert_generator(scheme, records, knowledge, rng))
 
 
 def reorder_key(scheme: GanRp, records: Records, knowledge: Knowledge, rng: Generator) -> Array:

@@ -14,18 +14,19 @@ GUESSES = 2**14
 
 def recover_codeword(scheme: IronMask, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
     """Faces fill only part of their space, and few sparse vectors lie in that part. The hash tells the right one."""
+    identity, covariance = np.eye(len(knowledge.mean)), knowledge.covariance / knowledge.covariance.diagonal().mean()
+    # Keeps the directions in which faces vary, and damps the others.
+    passing = (identity - np.linalg.inv(identity + 5 * covariance)).astype(np.float32)
     pairs = zip(records["rotation"], records["template"], strict=True)
-    directions = [_codeword(scheme, rotation, digest, knowledge, rng) @ rotation for rotation, digest in pairs]
+    directions = [_codeword(scheme, rotation, digest, passing, knowledge, rng) @ rotation for rotation, digest in pairs]
     return knowledge.face_towards(scheme.centre, np.array(directions))
 
 
-def _codeword(scheme: IronMask, rotation: Array, digest: Array, knowledge: Knowledge, rng: Generator) -> Array:
+def _codeword(
+    scheme: IronMask, rotation: Array, digest: Array, passing: Array, knowledge: Knowledge, rng: Generator
+) -> Array:
     length = len(rotation)
-    # Keeps the directions in which faces vary, and damps the others.
-    passing = np.eye(length) - np.linalg.inv(
-        np.eye(length) + 5 * knowledge.covariance * length / knowledge.covariance.trace()
-    )
-    passing = (rotation @ passing @ rotation.T).astype(np.float32)
+    passing = rotation @ passing @ rotation.T
 
     def opened(codewords: Array) -> Array:
         both = np.vstack([codewords, -codewords])

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 
 from faceveil import attacks
-from faceveil.arrays import Array, euclidean, take, unit
+from faceveil.arrays import Array, concatenate, euclidean, take, unit
 from faceveil.attacks import Inverter
 from faceveil.attacks.generic import random_face
 from faceveil.evaluation import lock_audit
 from faceveil.evaluation.outcomes import CHANCE, Outcome
 from faceveil.evaluation.scores import enroll
 from faceveil.evaluation.trial import Trial
-from faceveil.protocol import Cohort
-from faceveil.schemes import THREATS, Records
+from faceveil.schemes import THREATS
 from faceveil.schemes.base import TOKEN
 from faceveil.schemes.lock import Lock
 
@@ -24,22 +23,24 @@ RANDOM_FACE = Inverter(CHANCE, THREATS[0], random_face)
 Estimates = dict[tuple[str, str], Array]  # by threat and attack
 
 
-def invert(trial: Trial, attack: Inverter, cohort: Cohort | None = None, records: Records | None = None) -> Array:
-    """An attack's estimates, by default from the stolen records."""
-    cohort, records = (trial.victims, trial.stolen) if cohort is None or records is None else (cohort, records)
-    rng = trial.rng(attack.name, attack.threat, *cohort.seed)
-    seen = records if attack is RANDOM_FACE else trial.exposed(attack.threat, records, cohort)
-    return attack.run(trial.scheme, seen, trial.knowledge, rng)
+def invert(trial: Trial, attack: Inverter) -> Array:
+    """An attack's estimates from the stolen records."""
+    seen = trial.stolen if attack is RANDOM_FACE else trial.exposed(attack.threat, trial.stolen, trial.victims)
+    return attack.run(trial.scheme, seen, trial.knowledge, trial.rng(attack.name, attack.threat))
 
 
 def audit(trial: Trial) -> list[Outcome]:
     inverters = attacks.inverters(trial.scheme, trial.stolen.keys())
     estimates: Estimates = {(one.threat, one.name): invert(trial, one) for one in (RANDOM_FACE, *inverters)}
     leads = list({attack.threat: attack for attack in reversed(inverters)}.values())
-    estimates |= _from_several_records(trial, leads, estimates)
+    others = _invert_other_records(trial, leads)
+    for lead, found in others.items():
+        several = [estimates[lead], *found[: SEVERAL_RECORDS - 1]]
+        estimates[lead[0], "several_records"] = _averaged(several, trial.knowledge.mean)
     outcomes = list(judge(trial, estimates))
     if len(trial.renewable) > 1:
-        outcomes += [*_link(trial, leads, estimates), *_renewability(trial)]
+        inverted = {lead[0]: (estimates[lead][trial.renewable], found[-1]) for lead, found in others.items()}
+        outcomes += [*_link(trial, inverted), *_renewability(trial)]
     if type(trial.scheme) is Lock:
         outcomes += lock_audit.audit_lock(trial, trial.scheme)
     return outcomes
@@ -67,21 +68,28 @@ def judge(
                 yield Outcome(threat, attack, target, "attack_success", own <= threshold, fmr, fnmr, left_out)
 
 
-def _from_several_records(trial: Trial, leads: list[Inverter], estimates: Estimates) -> Estimates:
-    """The correlation attack: one person's records from several systems, inverted and averaged."""
+def _invert_other_records(trial: Trial, leads: list[Inverter]) -> dict[tuple[str, str], list[Array]]:
+    """Estimates from the victims' records in other systems and, last, from their renewed ones where there are any."""
     cohorts = [trial.again(number) for number in range(1, SEVERAL_RECORDS)] if leads else []
     systems = [(cohort, enroll(trial.scheme, cohort)) for cohort in cohorts]
-    averaged: Estimates = {}
+    systems += [(trial.renewed_victims, trial.renewed)] if len(trial.renewable) else []
+    ends = np.cumsum([len(cohort) for cohort, _ in systems])[:-1]
+    found: dict[tuple[str, str], list[Array]] = {}
     for lead in leads:
-        first, *others = [estimates[lead.threat, lead.name], *(invert(trial, lead, *system) for system in systems)]
-        mean = trial.knowledge.mean
-        # Some inversions leave the sign open.
-        aligned = [(one - mean) * np.sign(np.vecdot(one - mean, first - mean))[:, None] for one in (first, *others)]
-        averaged[lead.threat, "several_records"] = mean + np.mean(aligned, axis=0)
-    return averaged
+        seen = concatenate([trial.exposed(lead.threat, records, cohort) for cohort, records in systems])
+        estimates = lead.run(trial.scheme, seen, trial.knowledge, trial.rng(lead.name, lead.threat, "other records"))
+        found[lead.threat, lead.name] = np.split(estimates, ends)
+    return found
 
 
-def _link(trial: Trial, leads: list[Inverter], estimates: Estimates) -> Iterator[Outcome]:
+def _averaged(estimates: list[Array], mean: Array) -> Array:
+    """The correlation attack. Some inversions leave the sign open, so all are first turned to agree."""
+    centred = np.array(estimates) - mean
+    return mean + np.mean(centred * np.sign(np.vecdot(centred, centred[0]))[..., None], axis=0)
+
+
+def _link(trial: Trial, inverted: dict[str, tuple[Array, Array]]) -> Iterator[Outcome]:
+    """`inverted` holds each threat's estimates from the old and the renewed records."""
     scheme, left_out = trial.scheme, len(trial.victims) - len(trial.renewable)
     matrices: Estimates = {}
     for linker in attacks.linkers(scheme, trial.stolen.keys()):
@@ -90,14 +98,10 @@ def _link(trial: Trial, leads: list[Inverter], estimates: Estimates) -> Iterator
             for records in (take(trial.stolen, trial.renewable), trial.renewed)
         )
         matrices[linker.threat, linker.name] = linker.run(scheme, first, second)
-    for lead in leads:
-        old = estimates[lead.threat, lead.name][trial.renewable]
-        new = invert(trial, lead, trial.renewed_victims, trial.renewed)
-        matrices[lead.threat, "inverted_faces"] = euclidean(*(unit(one - trial.knowledge.mean) for one in (old, new)))
-        if lead.threat == attacks.matcher_threat(scheme, trial.stolen.keys()):
-            matrices[lead.threat, "cross_matching"] = scheme.distance(
-                trial.renewed, trial.knowledge.space.nearest(old)
-            ).T
+    for threat, (old, new) in inverted.items():
+        matrices[threat, "inverted_faces"] = euclidean(*(unit(one - trial.knowledge.mean) for one in (old, new)))
+        if threat == attacks.matcher_threat(scheme, trial.stolen.keys()):
+            matrices[threat, "cross_matching"] = scheme.distance(trial.renewed, trial.knowledge.space.nearest(old)).T
     for (threat, name), matrix in matrices.items():
         yield Outcome(threat, name, "renewed", "linkability", matrix, left_out=left_out)
 

@@ -21,8 +21,6 @@ from faceveil.protocol import Split
 from faceveil.schemes import THREATS
 from faceveil.tables import percent
 
-MEASURES = ("inversion", "attack success", "linkability")
-
 
 class Entry(NamedTuple):
     recognition: Recognition
@@ -32,10 +30,15 @@ class Entry(NamedTuple):
 
     def worst_cases(self, threat: str) -> dict[str, float]:
         """NaN where no attack was run. An inversion counts up to its sign, which leaves only two candidates."""
-        cosines = [worst(self.security, metric, threat)[0] for metric in ("inversion_cosine", "unsigned_cosine")]
-        success = worst(self.security, "attack_success", threat, "stolen")[0]
-        values = np.fmax.reduce(cosines), success, worst(self.security, "linkability", threat)[0]
-        return dict(zip(MEASURES, map(float, values), strict=True))
+
+        def highest(*metrics: str, target: str | None = None) -> float:
+            return float(np.fmax.reduce([worst(self.security, metric, threat, target)[0] for metric in metrics]))
+
+        return {
+            "inversion": highest("inversion_cosine", "unsigned_cosine"),
+            "attack success": highest("attack_success", target="stolen"),
+            "linkability": highest("linkability", "opened_linkability"),
+        }
 
 
 def make_entry(recognition: Recognition, security: pd.DataFrame, split: Split, params: Params) -> Entry:

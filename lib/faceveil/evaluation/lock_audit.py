@@ -11,10 +11,12 @@ from faceveil.arrays import Array, at_most, take, unit
 from faceveil.attacks import Knowledge
 from faceveil.attacks.enumeration import Enumeration
 from faceveil.attacks.generic import FACES_TRIED
+from faceveil.cores import on_all_cores
 from faceveil.evaluation.outcomes import Outcome
 from faceveil.evaluation.scores import enroll, score
 from faceveil.evaluation.trial import Trial
 from faceveil.protocol import Cohort
+from faceveil.schemes import Records
 from faceveil.schemes.lock import LADDER, SALT_BYTES, Layout, Lock
 
 LOG2_BUDGET = 32  # the hashes that an attacker is granted for each record
@@ -49,16 +51,15 @@ def strength_curve(trial: Trial, lock: Lock) -> list[dict[str, float]]:
     own = (lock.subset_size, lock.directions)
     rung = LADDER.index(own) if own in LADDER else None
     rungs = [own] if rung is None else LADDER[max(0, rung - NEIGHBOURING_RUNGS) : rung + NEIGHBOURING_RUNGS + 1]
-    points = []
-    for size, directions in rungs:
-        other = replace(lock, subset_size=size, directions=directions)
-        costs = enumeration_costs(other, trial.victims, trial.knowledge, trial.rng("enumeration"))
-        points.append(
-            {"subset_size": size, "directions": directions, "chosen": (size, directions) == own}
-            | {"accepted": 1 - score(other, trial.victims).rates(lock.fixed_threshold).fnmr}
-            | dict(zip(("median", "p10", "weakest"), np.quantile(costs, [0.5, 0.1, 0]), strict=True))
-        )
-    return points
+    locks = [replace(lock, subset_size=size, directions=directions) for size, directions in rungs]
+    points = on_all_cores(_strength, [(one, trial.victims, trial.knowledge, trial.rng("enumeration")) for one in locks])
+    return [point | {"chosen": one == lock} for one, point in zip(locks, points, strict=True)]
+
+
+def _strength(lock: Lock, victims: Cohort, knowledge: Knowledge, rng: Generator) -> dict[str, float]:
+    costs = np.quantile(enumeration_costs(lock, victims, knowledge, rng), [0.5, 0.1, 0])
+    accepted = 1 - score(lock, victims).rates(lock.fixed_threshold).fnmr
+    return {"accepted": accepted} | dict(zip(("median", "p10", "weakest"), costs, strict=True))
 
 
 def _guess_faces(trial: Trial, lock: Lock) -> Iterator[Outcome]:
@@ -79,11 +80,7 @@ def _enumerate(trial: Trial, lock: Lock) -> Iterator[Outcome]:
     yield estimated("stolen", "log2_hashes", costs)
     yield estimated("stolen", "seconds", 2**costs / hashes_per_second(lock))
 
-    directions = []
-    for face, salt in zip(lock.whiten(trial.victims.enrolled.mean(1)), trial.stolen["salt"], strict=True):
-        layout = Layout(lock, salt.tobytes())
-        directions.append(layout.directions(np.arange(lock.codes), layout.codes(face)).sum(0))
-    faces = trial.knowledge.face_towards(lock.centre, unit(np.array(directions)) @ np.linalg.inv(lock.whitening))
+    faces = _opened_faces(lock, trial.victims, trial.stolen, trial.knowledge)
     opened = costs <= LOG2_BUDGET
     yield estimated("unprotected", "inversion_cosine", trial.cosines(faces) * opened)
     yield estimated("unprotected", "opened_inversion_cosine", trial.cosines(faces))
@@ -92,6 +89,18 @@ def _enumerate(trial: Trial, lock: Lock) -> Iterator[Outcome]:
             distances = trial.distances(target, faces[:, None])[:, 0]
             for threshold, fmr, fnmr in trial.operating_points(target):
                 yield estimated(target, "attack_success", (distances <= threshold) & opened[among], fmr, fnmr)
+    if len(trial.renewable) > 1:  # one opened lock gives a face to try on every other record
+        tried = lock.simulate(trial.renewed_victims.enrolled, trial.knowledge.space.nearest(faces), trial.rng("link"))
+        rejected = np.maximum(tried.T, ~opened[:, None])[trial.renewable]
+        yield estimated("renewed", "opened_linkability", rejected)
+
+
+def _opened_faces(lock: Lock, victims: Cohort, records: Records, knowledge: Knowledge) -> Array:
+    directions = []
+    for face, salt in zip(lock.whiten(victims.enrolled.mean(1)), records["salt"], strict=True):
+        layout = Layout(lock, salt.tobytes())
+        directions.append(layout.directions(np.arange(lock.codes), layout.codes(face)).sum(0))
+    return knowledge.face_towards(lock.centre, unit(np.array(directions)) @ np.linalg.inv(lock.whitening))
 
 
 def _confirm_estimate(trial: Trial, small: Lock) -> Iterator[Outcome]:

@@ -66,6 +66,8 @@ def _pooled(group: list[Outcome]) -> list[dict[str, Any]]:
     }
     if first.metric == "linkability":
         return [shared | row for row in _linkage(parts)]
+    if first.metric == "opened_linkability":
+        return [shared | _linkage(parts)[0]]
     values = np.concatenate(parts)
     if first.metric in ("log2_hashes", "seconds"):
         levels = {"median": 0.5, "p10": 0.1, "weakest": 0}

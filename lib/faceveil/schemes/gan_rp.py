@@ -41,5 +41,9 @@ class GanRp(Gan):
             return ((x @ g - template[:, None]) ** 2).sum((-2, -1))
         # Expanded, the square needs no p x p array for any probe.
         x_t = (x.mT.reshape(*x.shape[:-3], -1, p) @ template).reshape(g.shape)
-        own = ((x.mT @ x) * (g @ g.mT)).sum((-2, -1))
-        return own - 2 * (x_t * g).sum((-2, -1)) + (template**2).sum((-2, -1))[:, None]
+        return _inner(x.mT @ x, g @ g.mT) - 2 * _inner(x_t, g) + _inner(template, template)[:, None]
+
+
+def _inner(first: Tensor, second: Tensor) -> Tensor:
+    """The sum of the products of two matrices' entries, without an array of those products."""
+    return (first.reshape(*first.shape[:-2], 1, -1) @ second.reshape(*second.shape[:-2], -1, 1))[..., 0, 0]

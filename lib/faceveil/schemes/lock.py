@@ -54,7 +54,7 @@ class Lock:
     directions: int = 2048
     codes: int = 512
     subsets: int = 2**16
-    budget: int = 2**16  # hashes in one verification
+    budget: int = 2**17  # hashes in one verification
     centre: Array = field(default_factory=lambda: np.zeros(1), repr=False, compare=False)
     whitening: Array = field(default_factory=lambda: np.eye(1), repr=False, compare=False)
 
@@ -166,8 +166,9 @@ class Layout:
         salt = np.broadcast_to(np.frombuffer(self.salt, np.uint8), (len(numbers), SALT_BYTES))
         parts = [numbers[:, None].astype("<u4"), values.astype("<u2", order="C")]
         rows = np.ascontiguousarray(np.hstack([salt, *(part.view(np.uint8) for part in parts)]))
-        messages, blake2s = rows.view(f"V{rows.shape[1]}").ravel().tolist(), hashlib.blake2s
-        digests = b"".join([blake2s(message).digest() for message in messages])
+        messages, blake2s = rows.view(f"V{rows.shape[1]}").ravel(), hashlib.blake2s
+        batches = (messages[part].tolist() for part in blocks(len(messages), 128, CACHE_BYTES))
+        digests = b"".join(b"".join(map(blake2s.digest, map(blake2s, batch))) for batch in batches)
         return np.frombuffer(digests, f"<u{HASH_BYTES}")[:: 32 // HASH_BYTES].copy()
 
     def directions(self, codes: Array, values: Array) -> Array:

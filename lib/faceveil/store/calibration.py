@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -122,23 +122,49 @@ def calibrate(
 
     matcher: Scheme
     if scheme == "lock":
-        matcher, threshold, scores = _strongest_lock(Lock().fit(background), held_out, counts, params.fmr)
+        matcher, threshold, evidence = _strongest_lock(Lock().fit(background), held_out, counts, params.fmr)
         costs = _guessing_costs(matcher, held_out.at_most(MAX_VICTIMS), extractor.space)
     else:
         matcher, costs = GanRp(**gan_settings(params), o=paper_shape(features, background.shape[1])), None
-        scores = _score_all(matcher, held_out)
-        threshold = _highest_threshold(scores, counts, params.fmr)
+        # A few unlucky generators cause most false matches, so a small group enrolls several times.
+        rounds = (replace(held_out, seed=(*held_out.seed, number)) for number in range(MAX_HELD_OUT // len(held_out)))
+        evidence = _Evidence([_score_all(matcher, people) for people in rounds], counts)
+        threshold = _highest_threshold(evidence, params.fmr)
 
-    bound = _intervals(scores, counts, threshold)[0].high
+    bound = evidence.interval("fmr", threshold).high
     if bound > params.fmr and not allow_weak:
         raise FaceveilError(
             f"{len(held_out)} held-out people bound the FMR only by {percent(bound)}, not {percent(params.fmr)}: "
             f"calibrate on more people, raise --fmr, {OVERRIDE}"
         )
     system = System(features, inputs.shape[1:], extractor, scheme, matcher, threshold, size)
-    expected = _intervals(scores, counts, threshold, variance_factor=2)  # the new group varies as this one does
-    fitted_on = len(np.unique(people[fit_rows]))
-    return Calibration(system, params.fmr, fitted_on, len(held_out), scores.rates(threshold), bound, *expected, costs)
+    # The new group varies as much as this one does.
+    fmr, fnmr = (evidence.interval(rate, threshold, variance_factor=2) for rate in ("fmr", "fnmr"))
+    fitted_on, rates = len(np.unique(people[fit_rows])), evidence.pooled.rates(threshold)
+    return Calibration(system, params.fmr, fitted_on, len(held_out), rates, bound, fmr, fnmr, costs)
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """The scores of one or more enrollments of the held-out people."""
+
+    rounds: list[Scores]
+    counts: Array
+
+    @cached_property
+    def pooled(self) -> Scores:
+        return Scores.pooled(self.rounds)
+
+    def interval(self, rate: str, threshold: float, variance_factor: float = 1) -> Interval:
+        draws = np.concatenate([resampled_rates(one, self.counts, threshold)[rate] for one in self.rounds])
+        trials = len(self.rounds[0].impostor if rate == "fmr" else self.rounds[0].genuine)
+        return rate_interval(
+            getattr(self.pooled.rates(threshold), rate), draws, trials, variance_factor=variance_factor
+        )
+
+    def provable(self, fmr: float) -> float:
+        """The target or, if that is lower, the bound that a run without any false match gives."""
+        return max(fmr, self.interval("fmr", -np.inf).high)
 
 
 def _hold_out(people: Array, size: int, seed: int, allow_weak: bool) -> tuple[Array, Cohort]:
@@ -167,29 +193,20 @@ def _score_all(scheme: Scheme, people: Cohort) -> Scores:
     return Scores(**{name: values[~enrolled] for name, values in scores.arrays().items()})
 
 
-def _intervals(
-    scores: Scores, counts: Array, threshold: float, variance_factor: float = 1
-) -> tuple[Interval, Interval]:
-    rates, draws = scores.rates(threshold), resampled_rates(scores, counts, threshold)
-    return (
-        rate_interval(rates.fmr, draws["fmr"], len(scores.impostor), variance_factor=variance_factor),
-        rate_interval(rates.fnmr, draws["fnmr"], len(scores.genuine), variance_factor=variance_factor),
-    )
-
-
-def _strongest_lock(lock: Lock, people: Cohort, counts: Array, fmr: float) -> tuple[Lock, float, Scores]:
+def _strongest_lock(lock: Lock, people: Cohort, counts: Array, fmr: float) -> tuple[Lock, float, _Evidence]:
     locks, threshold = [replace(lock, **settings) for settings in lock.choices], lock.fixed_threshold
 
     @cache
-    def scores(rung: int) -> Scores:
-        return _score_all(locks[rung], people)
+    def evidence(rung: int) -> _Evidence:
+        return _Evidence([_score_all(locks[rung], people)], counts)
 
     def bounds(rung: int) -> Rates:
-        fnmr = cautious(scores(rung).rates(threshold).fnmr, len(scores(rung).genuine))
-        return Rates(_intervals(scores(rung), counts, threshold)[0].high, fnmr)
+        scores = evidence(rung).pooled
+        fnmr = cautious(scores.rates(threshold).fnmr, len(scores.genuine))
+        return Rates(evidence(rung).interval("fmr", threshold).high, fnmr)
 
-    rung, _ = strongest(len(locks), bounds, _provable(fmr, scores(len(locks) // 2)))
-    return locks[rung], threshold, scores(rung)
+    rung, _ = strongest(len(locks), bounds, evidence(len(locks) // 2).provable(fmr))
+    return locks[rung], threshold, evidence(rung)
 
 
 def _guessing_costs(lock: Lock, victims: Cohort, space: Space) -> Array:
@@ -202,13 +219,9 @@ def _guessing_costs(lock: Lock, victims: Cohort, space: Space) -> Array:
     return np.concatenate(costs)
 
 
-def _highest_threshold(scores: Scores, counts: Array, fmr: float) -> float:
+def _highest_threshold(evidence: _Evidence, fmr: float) -> float:
     """Whose upper bound on the FMR keeps to the target."""
-    candidates, target = np.nextafter(np.unique(scores.impostor), -np.inf), _provable(fmr, scores)
-    first_too_high = bisect_left(candidates, True, key=lambda value: _intervals(scores, counts, value)[0].high > target)
+    impostor, target = np.sort(evidence.pooled.impostor), evidence.provable(fmr)
+    candidates = np.nextafter(impostor[: int(target * len(impostor)) + 1], -np.inf)
+    first_too_high = bisect_left(candidates, True, key=lambda value: evidence.interval("fmr", value).high > target)
     return float(candidates[max(first_too_high - 1, 0)])
-
-
-def _provable(fmr: float, scores: Scores) -> float:
-    """The target or, if that is lower, the bound that a run without any false match gives."""
-    return max(fmr, rate_interval(0, np.zeros(1), len(scores.impostor)).high)

@@ -45,7 +45,7 @@ class Database:
         with self._explained():
             uri = f"{path.resolve().as_uri()}?mode=rw"
             self._connection = sqlite3.connect(
-                uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+                uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
             )
             try:
                 self._check_format()

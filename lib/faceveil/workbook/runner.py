@@ -60,6 +60,7 @@ class Runner:
                 self._withdraw_outdated()
                 with tqdm(total=len(STAGES) - 1, unit="notebook", dynamic_ncols=True) as progress:
                     executed = sum(self._execute(step, executor, progress) for step in self._steps(progress))
+                self._remove_leftovers()
                 write_report(self.folder)
                 return executed
         except Timeout:
@@ -144,9 +145,12 @@ class Runner:
                 if stamp.id and stamp.code not in ("", self.code[_stage_of(stamp.name)]):
                     self.folder.withdraw(stamp)
             self.folder.withdraw_stale()
-        for leftover in self.folder.path.glob("notebooks/*.ipynb"):
-            if not self.folder.is_fresh(leftover.stem):
-                leftover.unlink()
+
+    def _remove_leftovers(self) -> None:
+        """Notebooks that an earlier run, or a killed worker, left failed or half written."""
+        for path in self.folder.path.glob("notebooks/*.ipynb"):
+            if not self.folder.is_fresh(path.stem):
+                path.unlink()
 
     def _sign(self, name: str) -> None:
         with self.folder.lock():
