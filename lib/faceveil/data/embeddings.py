@@ -6,6 +6,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -150,10 +151,10 @@ def _split_vector(cell: str) -> list[str]:
 
 def _numbers(cells: Sequence[str]) -> Array:
     try:
-        return np.array(cells, dtype=np.float32)
+        return np.fromiter(map(float, cells), np.float32, len(cells))
     except ValueError:
         tidy = [cell.strip().replace(",", ".").replace("\N{MINUS SIGN}", "-") for cell in cells]
-        return np.array(["nan" if cell.lower() in MISSING else cell for cell in tidy], dtype=np.float32)
+        return np.array([np.nan if cell.lower() in MISSING else float(cell) for cell in tidy], np.float32)
 
 
 def _read_rows(path: Path, rows: Iterator[tuple[int, list[str]]], header: list[str]) -> Embeddings:
@@ -168,7 +169,7 @@ def _read_rows(path: Path, rows: Iterator[tuple[int, list[str]]], header: list[s
         if len(cells) < width or any(cell.strip() for cell in cells[width:]):
             raise FaceveilError(f"{where} has {len(cells)} cells, but the header has {width}: mend or remove that row")
         columns = columns or _value_columns(path, header, cells)
-        values = _split_vector(cells[columns[0]]) if len(columns) == 1 else [cells[column] for column in columns]
+        values = _split_vector(cells[columns[0]]) if len(columns) == 1 else itemgetter(*columns)(cells)
         text = "".join(values)
         if "..." in text or "\N{HORIZONTAL ELLIPSIS}" in text:
             raise FaceveilError(f"{where}: the vector is cut short with '...'; export it in full, with .tolist()")

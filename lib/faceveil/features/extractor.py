@@ -39,7 +39,7 @@ class Extractor:
         return np.concatenate([self._extract(inputs[part]) for part in parts], dtype=np.float32)
 
     def _extract(self, inputs: Array) -> Array:
-        vectors = flat(inputs) - self.mean.ravel().astype(float)
+        vectors = np.subtract(flat(inputs), self.mean.ravel(), dtype=float)
         if self.weights is not None:
             vectors = vectors @ self.weights
         if self.space.kind == "bits":
