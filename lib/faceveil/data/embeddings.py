@@ -37,10 +37,11 @@ def read_embeddings(path: Path) -> Embeddings:
     if not 2 <= found.vectors.shape[1] <= MAX_LENGTH:
         raise FaceveilError(f"{path}: vectors hold {found.vectors.shape[1]} values; the limits are 2 to {MAX_LENGTH}")
     roles = [role.strip().lower() for role in found.roles]
+    has_roles = any(roles)
     for source, subject, role in zip(found.sources, found.subjects, roles, strict=True):
         if not subject.strip():
             raise FaceveilError(f"{path}, {source}: the subject is empty; name the person in every row")
-        if role not in ("enroll", "probe") and any(roles):
+        if has_roles and role not in ("enroll", "probe"):
             raise FaceveilError(f"{path}, {source}: the role is {role!r}; it must be 'enroll' or 'probe'")
     return found._replace(roles=roles)
 

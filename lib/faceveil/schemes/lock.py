@@ -100,9 +100,12 @@ class Lock:
 
     def simulate(self, samples: Array, probes: Array, rng: Generator) -> Array:
         """What `distance` gives under one shared salt, from the codes themselves: for error rates in bulk."""
+        from faceveil.cores import in_threads
+
         layout = Layout(self, rng.bytes(SALT_BYTES))
         enrolled = np.array([layout.codes(face) for face in self.whiten(samples.mean(1))])
-        return np.array([~layout.opens(enrolled, layout.guesses(face)) for face in self.whiten(probes)], dtype=float).T
+        opened = in_threads(lambda face: layout.opens(enrolled, layout.guesses(face)), self.whiten(probes))
+        return 1.0 - np.array(list(opened)).T
 
 
 @dataclass(frozen=True)

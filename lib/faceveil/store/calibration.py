@@ -31,6 +31,7 @@ from faceveil.workbook.study import Study
 MIN_PEOPLE = 24
 MAX_HELD_OUT = 300
 MAX_PROBES_EACH = 10
+ENOUGH_COMPARISONS = 200_000
 MAX_VICTIMS = 100
 ATTACK_FOLDS = 4
 OVERRIDE = "or pass --allow-weak"
@@ -187,7 +188,9 @@ def _hold_out(people: Array, size: int, seed: int, allow_weak: bool) -> tuple[Ar
 
 
 def _score_all(scheme: Scheme, people: Cohort) -> Scores:
-    """Other people's enrollment samples are impostors too, which tightens the bound on the FMR."""
+    """In a small group, other people's enrollment samples are impostors too, to tighten the bound on the FMR."""
+    if len(people) * len(people.probe_rows) > ENOUGH_COMPARISONS:
+        return score(scheme, people)
     scores = score(scheme, replace(people, probe_rows=np.r_[people.probe_rows, people.enroll_rows.ravel()]))
     enrolled = (scores.claimed == scores.owner) & np.isin(scores.row, people.enroll_rows)
     return Scores(**{name: values[~enrolled] for name, values in scores.arrays().items()})
