@@ -26,6 +26,7 @@ def test_a_file_as_editors_save_it(tmp_path, encoding, newline):
         ("fmr: 0,001", "fmr cannot be '0,001'"),
         ("features: [pca, lbp]", "features cannot be"),
         ("seed: 1\nseed: 2", "seed is given twice"),
+        ("data:", "gives data no value"),
         ("seed:1", "space after the colon"),
         ("subject_pattern: abc", "one .group."),
         ("shapes: [1, 2", "not valid YAML"),

@@ -159,4 +159,7 @@ def read_params(path: Path) -> dict[str, Any]:
     values = parse_yaml(path.read_bytes(), str(path))
     if not isinstance(values, dict | None):
         raise FaceveilError(f"{path} should hold one 'key: value' on each line, with a space after the colon")
+    for key, value in (values or {}).items():
+        if value is None:
+            raise FaceveilError(f"{path} gives {key} no value: give one, or remove that line for the default")
     return values or {}
