@@ -10,7 +10,7 @@ from faceveil.data import Samples
 from faceveil.evaluation.configuration import Configuration
 from faceveil.evaluation.recognition import measure
 from faceveil.params import validated
-from faceveil.protocol import can_enroll, choose_protocol, make_split
+from faceveil.protocol import can_enroll, choose_protocol, make_split, surplus_rows
 from support import feature_split, load, settled, synthetic, write_npz
 
 
@@ -75,8 +75,9 @@ def test_roles_fix_the_split(tmp_path):
     roles = np.tile(["probe", "enroll", "Enroll", "probe", "probe"], 6)
     np.savez(tmp_path / "e.npz", embeddings=vectors, subjects=people, role=roles)
     samples = load(tmp_path / "e.npz")
-    params = settled(samples, protocol="paper")
+    params = settled(samples, data="e")
     assert (params.enroll_samples, params.repeats) == (2, 1)
+    assert surplus_rows(samples, params.updated(enroll_samples=1)).tolist() == list(range(2, 30, 5))
     assert (
         make_split(samples, params, 0).evaluation.enroll_rows.ravel().tolist()
         == np.flatnonzero(roles != "probe").tolist()
@@ -86,12 +87,22 @@ def test_roles_fix_the_split(tmp_path):
 def test_with_a_background_set_all_of_the_data_is_evaluated(tmp_path):
     paths = {
         "data": write_npz(tmp_path / "a.npz", people=5),
-        "background": write_npz(tmp_path / "b.npz", people=7, seed=1),
+        "background": write_npz(tmp_path / "b.npz", people=12, seed=1),
     }
     samples = load(**paths)
     split = make_split(samples, settled(samples, **paths), 0)
     assert len(split.evaluation) == 5
-    assert sorted(split.fit_rows) == list(range(50, 120))
+    assert sorted(split.fit_rows) == list(range(50, 120))  # without the five who are named in both
+    with pytest.raises(FaceveilError, match="has a namesake in data"):
+        load(paths["background"], background=paths["data"])
+
+
+def test_no_size_is_chosen_on_a_probe_that_was_enrolled(orl):
+    params = settled(orl, enroll_samples=1, features="pca")
+    assert (
+        measure(Configuration("pca", "biohash"), [feature_split(orl, params, "pca")], params).rows[0]["settings"]
+        == "{}"
+    )
 
 
 def test_an_attacker_never_gets_a_victims_sample(pca):

@@ -111,10 +111,10 @@ def choose_protocol(samples: Samples, params: Params) -> Params:
     roles, people = samples.used["role"][evaluated], samples.people[evaluated]
     if params.background and params.protocol == "paper":
         raise FaceveilError("protocol 'paper' fits on the evaluated people: leave out either it or background")
-    protocol = params.protocol
+    protocol, has_roles = params.protocol, (roles != "").any()
     if protocol == "auto":
-        protocol = "paper" if params.data == EMBEDDED and not params.background else "disjoint"
-    if (roles != "").any():
+        protocol = "paper" if (params.data == EMBEDDED or has_roles) and not params.background else "disjoint"
+    if has_roles:
         counts = np.unique(people[roles == "enroll"], return_counts=True)[1]
         if not len(counts):
             raise FaceveilError("no row has the role 'enroll': mark some, or remove the role column")
@@ -131,6 +131,12 @@ def choose_protocol(samples: Samples, params: Params) -> Params:
 def can_enroll(samples: Samples, params: Params) -> Array:
     """For each person, whether there are enough samples to enroll and to probe."""
     return np.array([len(_divide(rows, samples, params)[0]) > 0 for rows in _rows_by_person(samples)])
+
+
+def surplus_rows(samples: Samples, params: Params) -> Array:
+    """Rows with the role `enroll` beyond `enroll_samples`: everyone enrolls from the same number."""
+    marked = (rows[samples.used["role"][rows] == "enroll"] for rows in _rows_by_person(samples))
+    return np.concatenate([rows[params.enroll_samples :] for rows in marked])
 
 
 def make_split(samples: Samples, params: Params, repeat: int) -> Split:
@@ -198,6 +204,8 @@ def describe_protocol(samples: Samples, params: Params) -> str:
         else f"{len(np.unique(samples.people[split.fit_rows]))} background people, who are never evaluated"
     )
     chosen = "as the roles in the file say" if samples.used["role"][0] else "at random"
+    if surplus := len(surplus_rows(samples, params)):
+        chosen += f" ({surplus} further enroll rows are left out)"
     return (
         f"The protocol is '{params.protocol}', over {params.repeats} split{'s' * (params.repeats > 1)}. In each, "
         f"{len(split.evaluation)} people enroll from {params.enroll_samples} samples, chosen {chosen}, and "

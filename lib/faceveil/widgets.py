@@ -13,7 +13,7 @@ from faceveil.arrays import Array
 from faceveil.evaluation.recognition import Recognition
 from faceveil.tables import percent
 
-WIDTH, HEIGHT, MARGIN = 340, 190, 45
+WIDTH, HEIGHT, MARGIN = 290, 190, 45
 BINS, STEPS = 50, 500
 GENUINE, IMPOSTOR, MARKER = "#0072b2", "#009e73", "#d55e00"
 

@@ -107,7 +107,8 @@ def test_the_matchers_distance_links_only_under_the_same_key(trials, pca):
 
 
 def audited(trial):
-    return tabulate(Configuration("pca", "any"), audit(trial)).set_index(["threat", "attack", "target", "metric"]).value
+    table = tabulate(Configuration("pca", "any"), audit(trial))
+    return table.groupby(["threat", "attack", "target", "metric"]).value.max()
 
 
 @pytest.mark.parametrize(("features", "o"), [("pca", 2), ("binary", 1)])

@@ -42,7 +42,9 @@ def test_a_table_as_people_save_it(
     assert np.array_equal(samples.values, VECTORS)
 
 
-@pytest.mark.parametrize("written", [lambda vector: str(vector.tolist()), str])
+@pytest.mark.parametrize(
+    "written", [lambda vector: str(vector.tolist()), str, lambda vector: str(vector.tolist()).replace(".", ",")]
+)
 def test_the_vector_in_one_cell(tmp_path, written):
     table = pd.DataFrame({"identity": SUBJECTS, "box": "[1, 2, 30, 40]", "embedding": map(written, VECTORS)})
     assert read(tmp_path, table.to_csv()).values == pytest.approx(VECTORS, abs=1e-7)

@@ -62,7 +62,14 @@ def test_a_pattern_names_the_person():
     assert subjects_of(["day1/x-ann.png", "day2/y-ann.png", "logo.png"], r"-(\w+)\.") == ["ann", "ann", ""]
 
 
-@pytest.mark.parametrize("paths", ["IMG_1.jpg IMG_2.jpg IMG_3.jpg", "a/1.png b/1.png b/old/2.png"])
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "IMG_1.jpg IMG_2.jpg IMG_3.jpg",
+        "a_sad_1.png a_sad_2.png a_glad_1.png b_sad_1.png b_glad_1.png",
+        "a/1.png b/1.png b/old/2.png",
+    ],
+)
 def test_an_unclear_layout_is_refused(paths):
     with pytest.raises(FaceveilError, match="subject_pattern"):
         subjects_of(paths.split(), None)
@@ -117,7 +124,7 @@ def test_damaged_and_repeated_photos_are_skipped_and_listed(tmp_path, photos, or
         "b/again.bmp": "duplicate",
     }
     assert "Failures to acquire: 2 " in describe_samples(samples, np.ones(2, bool))
-    assert sample_table(samples, np.ones(2, bool)).status.value_counts().to_dict() == {"used": 6, "skipped": 3}
+    assert sample_table(samples, np.ones(2, bool), []).status.value_counts().to_dict() == {"used": 6, "skipped": 3}
 
 
 def test_any_name_works(tmp_path, orl):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from faceveil.evaluation.intervals import rate_interval, resampled_people, resam
 from faceveil.evaluation.outcomes import Outcome, tabulate
 from faceveil.evaluation.recognition import measure
 from faceveil.evaluation.scores import Scores, score
+from faceveil.evaluation.summary import accuracy_conclusion
 from faceveil.evaluation.tuning import strongest
 from faceveil.metrics import Rates
 from faceveil.params import validated
@@ -96,7 +99,7 @@ def test_verdicts_follow_the_results_and_no_experiment_means_untested(cosine, ve
         Outcome("template_only", "random_face", "unprotected", "inversion_cosine", np.zeros(3)),
         Outcome("database", "inversion", "unprotected", "inversion_cosine", np.full(3, cosine)),
     ]
-    judged = claims.judge_claims("pca", tabulate(Configuration("pca", "gan_rp", 2, 50), outcomes), [])
+    judged = claims.judge_claims(paper := Configuration("pca", "gan_rp", 2, 50), tabulate(paper, outcomes), [])
     verdicts = judged.set_index("claim").verdict
     assert verdicts.pop("non-invertibility") == verdict
     assert set(verdicts) == {"untested"}
@@ -108,7 +111,7 @@ def test_a_lock_in_the_comparison(tmp_path):
     params = settled(samples, data="e", scheme_settings={"lock": small})
     split, configuration = feature_split(samples, params, "given"), Configuration("given", "lock")
     security = tabulate(configuration, audit(trial_of("lock", split, params, "given")))
-    found = security[security.threat == "database"].set_index(["attack", "target", "metric"]).sort_index()
+    found = security.groupby(["attack", "target", "metric"])[["value", "basis"]].max()
     assert found.value["real_locks", "stolen", "fnmr"] <= 0.05
     assert found.value["enumeration", "small_lock", "estimate_error_bits"] < 0.5
     assert found.value["enumeration", "unprotected", "opened_inversion_cosine"] > 0.8
@@ -137,3 +140,23 @@ def test_differences_are_paired(pca, params):
     table = differences_table([plain, same, poor])
     assert table.iloc[0][["difference", "difference low", "difference high"]].tolist() == [0, 0, 0]
     assert table.iloc[1]["difference low"] > 0.1
+
+
+def test_an_experiment_that_could_not_fail_clears_nothing():
+    assert claims.verdict(1, 1) == claims.verdict(0.68, 0.74) == "inconclusive"
+
+
+def test_a_stronger_attacker_never_achieves_less():
+    found = {"database": 0.9, "full_disclosure": 0.5}
+    outcomes = [
+        Outcome(threat, "same", "unprotected", "inversion_cosine", np.array([one])) for threat, one in found.items()
+    ]
+    table = tabulate(Configuration("pca", "any"), outcomes)
+    assert claims.worst(table, "inversion_cosine", "full_disclosure")[0] == 0.9
+
+
+def test_a_split_without_a_threshold_does_not_blank_the_others(pca, params):
+    small = replace(pca, repeat=1, background=pca.background.only(slice(5)))
+    both, one = (measure(Configuration("pca", "unprotected"), splits, params) for splits in ([pca, small], [pca]))
+    assert both.mean("fmr") == one.mean("fmr") > 0
+    assert "in 1 of 2 splits" in accuracy_conclusion([both])

@@ -39,3 +39,8 @@ def test_a_useless_store_is_refused_unless_asked_for(people, values, cause):
     with pytest.raises(FaceveilError, match=f"{cause}.*--allow-weak"):
         calibrate(*synthetic(people), validated(values), scheme="gan_rp")
     assert calibrate(*synthetic(people), validated(values), scheme="gan_rp", allow_weak=True).rates.fnmr < 0.2
+
+
+def test_a_store_that_would_reject_nearly_everyone_is_refused():
+    with pytest.raises(FaceveilError, match="would reject"):
+        calibrate(*synthetic(150, noise=9), validated({}), scheme="gan_rp")

@@ -78,7 +78,7 @@ def test_calibrated_on_30_people_a_store_serves_20_others_from_photos(tmp_path, 
     for photos in people[:30]:
         shutil.copytree(photos[0].parent, tmp_path / "faces" / photos[0].parent.name)
     faceveil("run", "-p", "data", "faces", "-p", "features", "dlib", "-p", "shapes", 2, "-p", "repeats", 1)
-    printed = faceveil("init", "s.db", "--from", "outputs/faces", "--fmr", 0.01, "--attempts", 100).stdout
+    printed = faceveil("init", "s.db", "--from", "outputs/faces", "--attempts", 100).stdout
     shutil.rmtree("outputs")
     expected = {rate: re.search(rf" {rate} .*\((.*)% to (.*)%\)", printed).groups() for rate in ("FNMR", "FMR")}
 

@@ -52,7 +52,7 @@ def test_the_store_walk_through_runs(tmp_path):
     subprocess.run([BIN / "papermill", notebook, "out.ipynb"], cwd=tmp_path, check=True, capture_output=True)
     cells = json.loads((tmp_path / "out.ipynb").read_text())["cells"]
     printed = "".join("".join(output.get("text", "")) for cell in cells for output in cell.get("outputs", []))
-    for line in ("have failed: wait", "is not the key of", "enrolled after revoking: []", "stolen record: 0"):
+    for line in ("still running: wait", "is not the key of", "enrolled after revoking: []", "stolen record: 0"):
         assert line in printed
     assert names_in(tmp_path) == ["out.ipynb"]
 

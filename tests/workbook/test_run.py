@@ -277,3 +277,16 @@ def test_the_docs_own_scheme_is_evaluated_from_a_module_and_from_a_cell(tmp_path
     pd.testing.assert_series_equal(measured.loc["mine:Shuffle"], measured.loc["Shuffle"], check_names=False)
     assert table.loc["Shuffle", "attack success, full disclosure"] > 0.9
     assert np.isclose(table.loc["Shuffle", "attack success, database"], 0, atol=0.2)
+
+
+def test_a_module_that_an_own_scheme_imports_counts_as_its_code(tmp_path):
+    write_files(tmp_path, {"mine.py": b"from base import *\nclass Mine(Shuffle): ..."})
+    script = (
+        "from faceveil.workbook.runner import *\n"
+        "print(Runner(Params(schemes='mine:Mine'), RunFolder(), jobs=1).code[SWEEP])"
+    )
+    hashes = []
+    for edit in ("", "", "# edited"):
+        (tmp_path / "base.py").write_text(code_block("docs/own-scheme.md", "python") + edit)
+        hashes.append(subprocess.check_output([BIN / "python", "-c", script], cwd=tmp_path))
+    assert hashes[0] == hashes[1] != hashes[2]

@@ -10,14 +10,16 @@ from faceveil.data.samples import FAILURES_TO_ACQUIRE, NOT_AN_IMAGE, Samples
 from faceveil.tables import opaque, percent
 
 TOO_FEW = "too few samples to enroll: serves as an impostor only"
+SURPLUS = "more enroll rows than enroll_samples: not enrolled"
 
 
-def sample_table(samples: Samples, enrollable: Array) -> pd.DataFrame:
+def sample_table(samples: Samples, enrollable: Array, surplus: Array) -> pd.DataFrame:
     """Every file or row. It maps the opaque ids of the score files to people, so it is not for passing on."""
     listing = pd.DataFrame(samples.listing)
     used = listing.reason == ""
     table = listing[["source", "subject"]].assign(status=np.where(used, "used", "skipped"), reason=listing.reason)
     table.loc[used, "reason"] = np.where(enrollable[samples.people], "", TOO_FEW)
+    table.loc[np.flatnonzero(used)[surplus], "reason"] = SURPLUS
     table.loc[used, "subject_id"] = opaque("s", samples.people).astype(str)
     table.loc[used, "probe_key"] = opaque("p", np.arange(used.sum())).astype(str)
     return table

@@ -147,6 +147,8 @@ def _split_vector(cell: str) -> list[str]:
     inner = cell.strip().strip("[]")
     if ";" in inner:
         return inner.split(";")
+    if re.search(r"\d,\d", inner) and re.search(r",\s", inner):  # decimal commas
+        return re.split(r",\s+", inner)
     return inner.split(",") if "," in inner else inner.split()
 
 

@@ -28,6 +28,7 @@ NOT_FINITE = "missing or non-finite value"
 ZERO = "zero vector"
 NOBODY = "the path names no person"
 DUPLICATE = "duplicate"
+ALSO_EVALUATED = "a background person whose name is also in data"
 FAILURES_TO_ACQUIRE = (UNREADABLE, NO_FACE, NOT_FINITE, ZERO)
 
 
@@ -159,9 +160,14 @@ def _joined(listings: tuple[Arrays, ...]) -> Arrays:
     """Mark the background set, keep its people apart from the evaluated ones, and use each sample once."""
     listing = concatenate(listings)
     listing["background"] = np.arange(len(listing["source"])) >= len(listings[0]["source"])
-    named = listing["background"] & (listing["subject"] != "")
-    listing["subject"] = np.where(named, np.char.add("background/", listing["subject"]), listing["subject"])
+    candidates = listing["background"] & (listing["reason"] == "")
+    shared = candidates & np.isin(listing["subject"], listings[0]["subject"])
+    if shared.any() and shared.sum() == candidates.sum():
+        raise FaceveilError(
+            "every person in background has a namesake in data: use other people or, if they are others, other names"
+        )
+    listing["reason"] = np.where(shared, ALSO_EVALUATED, listing["reason"])
     usable = np.flatnonzero(listing["reason"] == "")
     repeated = np.delete(usable, np.unique(listing["digest"][usable], return_index=True)[1])
-    listing["reason"] = np.where(np.isin(np.arange(len(named)), repeated), DUPLICATE, listing["reason"])
+    listing["reason"] = np.where(np.isin(np.arange(len(shared)), repeated), DUPLICATE, listing["reason"])
     return listing

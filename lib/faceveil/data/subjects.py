@@ -31,11 +31,22 @@ def _by_file_name(names: Sequence[str]) -> list[str]:
     for pattern in FLAT_PATTERNS:
         subjects = [match[1] if (match := re.match(pattern, name)) else "" for name in names]
         if subjects.count("") <= len(names) // 10 and 1 < len(set(subjects) - {""}) < len(names) - subjects.count(""):
+            _refuse_a_grid(set(subjects) - {""})
             return subjects
     raise FaceveilError(
         f"the images ({names[0]!r}, ...) lie in one folder and seem to show one person only: give each person a "
         "folder, or set subject_pattern to a regular expression with a (group) around the person's name"
     )
+
+
+def _refuse_a_grid(subjects: set[str]) -> None:
+    """In ann_smile, ann_sad, bo_smile, bo_sad, the second part may be a condition rather than part of a name."""
+    firsts, rests = zip(*(re.sub(r"[-. ]", "_", name).partition("_")[::2] for name in subjects), strict=True)
+    if all(rests) and all(1 < len(set(parts)) <= len(subjects) / 2 for parts in (firsts, rests)):
+        raise FaceveilError(
+            f"it is unclear which part of names like {min(subjects)!r} is the person: set subject_pattern to a "
+            "regular expression with a (group) around it"
+        )
 
 
 def _by_folder(files: Sequence[PurePosixPath]) -> list[str]:

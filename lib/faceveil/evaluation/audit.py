@@ -63,9 +63,9 @@ def judge(
             continue
         distances = trial.distances(target, np.stack(list(estimates.values()), axis=1))
         left_out = len(trial.victims) - len(distances)
-        for threshold, fmr, fnmr in trial.operating_points(target):
+        for point in trial.operating_points(target):
             for (threat, attack), own in zip(estimates, distances.T, strict=True):
-                yield Outcome(threat, attack, target, "attack_success", own <= threshold, fmr, fnmr, left_out)
+                yield Outcome(threat, attack, target, "attack_success", own <= point.threshold, point, left_out)
 
 
 def _invert_other_records(trial: Trial, leads: list[Inverter]) -> dict[tuple[str, str], list[Array]]:
@@ -116,7 +116,7 @@ def _renewability(trial: Trial) -> Iterator[Outcome]:
         distances = scheme.distance(trial.renewed, trial.victims.enrolled.mean(1)[trial.renewable], old[TOKEN])
     else:
         return
-    threshold, fmr, fnmr = trial.operating_points()[0]
-    rejected, left_out = distances > threshold, len(trial.victims) - len(distances)
+    point = trial.operating_points()[0]
+    rejected, left_out = distances > point.threshold, len(trial.victims) - len(distances)
     for attack, values in (("replay", rejected.diagonal()), (CHANCE, np.roll(rejected, 1, axis=1).diagonal())):
-        yield Outcome(THREATS[0], attack, "renewed", "renewability", values, fmr, fnmr, left_out)
+        yield Outcome(THREATS[0], attack, "renewed", "renewability", values, point, left_out)

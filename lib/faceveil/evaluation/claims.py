@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from faceveil.evaluation.configuration import Configuration
 from faceveil.evaluation.outcomes import CHANCE
 
 HELD, FAILED, INCONCLUSIVE, UNTESTED = "held", "failed", "inconclusive", "untested"
 WORST_FIRST = (FAILED, INCONCLUSIVE, HELD, UNTESTED)
 # How far a result on a scale of 0 to 1 must lie above its chance level.
 DOUBT, FAILURE = 0.02, 0.1
+BLIND = 0.5  # an experiment with a higher chance level cannot clear a claim
 
 Evidence = tuple[float, float]  # a result, where lower is safer, and its chance level
 
@@ -109,14 +111,21 @@ CLAIMS = (
 def verdict(result: float, chance: float) -> str:
     if np.isnan(result):
         return UNTESTED
-    return FAILED if result > chance + FAILURE else INCONCLUSIVE if result > chance + DOUBT else HELD
+    if result > chance + FAILURE:
+        return FAILED
+    return INCONCLUSIVE if result > chance + DOUBT or chance > BLIND else HELD
 
 
-def judge_claims(features: str, attacks: pd.DataFrame, renewals: list[dict[str, Any]]) -> pd.DataFrame:
+def judge_claims(configuration: Configuration, attacks: pd.DataFrame, renewals: list[dict[str, Any]]) -> pd.DataFrame:
     """From one configuration's rows of security.csv and its renewal experiment."""
     evidence = [claim.evidence(attacks, pd.DataFrame(renewals)) for claim in CLAIMS]
     return pd.DataFrame(
-        {"claim": claim.name, "the paper says": claim.statement, "experiment": claim.experiment, "features": features}
+        {
+            "claim": claim.name,
+            "the paper says": claim.statement,
+            "experiment": claim.experiment,
+            "on": f"{configuration.features} {configuration.p}x{configuration.p}",
+        }
         | {"result": result, "chance": chance, "verdict": verdict(result, chance)}
         for claim, (result, chance) in zip(CLAIMS, evidence, strict=True)
     )
@@ -136,4 +145,5 @@ def claims_conclusion(claims: pd.DataFrame) -> str:
     verdicts = worst_verdicts(claims)
     groups = ((name, verdicts.claim[verdicts.verdict == name].tolist()) for name in WORST_FIRST)
     parts = [f"{len(found)} {name} ({', '.join(found)})" for name, found in groups if found]
-    return f"Of the paper's {len(verdicts)} security claims: {'; '.join(parts)}."
+    tested = " and ".join(claims.on.unique())
+    return f"Of the paper's {len(verdicts)} security claims, tested on {tested}: {'; '.join(parts)}."

@@ -48,7 +48,9 @@ def resampled_rates(scores: Scores, counts: Array, threshold: float) -> Arrays:
     return {"eer": eer, "fmr": fmr[:, cuts.searchsorted(threshold)], "fnmr": fnmr[:, cuts.searchsorted(threshold)]}
 
 
-def rate_interval(rate: float, draws: Array, trials: int, *, variance_factor: float = 1) -> Interval:
+def rate_interval(
+    rate: float, draws: Array, trials: int, *, variance_factor: float = 1, tail: float = TAIL
+) -> Interval:
     """A 95% Clopper-Pearson interval, for as many independent trials as would spread like the draws.
 
     That is the method of Korn and Graubard 1998. Unlike percentiles, it does not collapse where no error was seen.
@@ -58,8 +60,8 @@ def rate_interval(rate: float, draws: Array, trials: int, *, variance_factor: fl
         return Interval(np.nan, np.nan)
     size = (rate * (1 - rate) / draws.var() if 0 < rate < 1 and draws.var() > 0 else trials) / variance_factor
     errors = rate * size
-    low = betaincinv(errors, size - errors + 1, TAIL) if rate > 0 else 0
-    high = betaincinv(errors + 1, size - errors, 1 - TAIL) if rate < 1 else 1
+    low = betaincinv(errors, size - errors + 1, tail) if rate > 0 else 0
+    high = betaincinv(errors + 1, size - errors, 1 - tail) if rate < 1 else 1
     return Interval(float(low), float(high))
 
 

@@ -12,7 +12,7 @@ from faceveil.attacks import Knowledge
 from faceveil.attacks.enumeration import Enumeration
 from faceveil.attacks.generic import FACES_TRIED
 from faceveil.cores import on_all_cores
-from faceveil.evaluation.outcomes import Outcome
+from faceveil.evaluation.outcomes import Operating, Outcome
 from faceveil.evaluation.scores import enroll, score
 from faceveil.evaluation.trial import Trial
 from faceveil.protocol import Cohort
@@ -66,15 +66,15 @@ def _guess_faces(trial: Trial, lock: Lock) -> Iterator[Outcome]:
     rng = trial.rng("other faces")
     faces = trial.knowledge.faces[at_most(FACES_TRIED, len(trial.knowledge.faces), rng)]
     opened = lock.simulate(trial.victims.enrolled, faces, rng) == 0
-    fnmr = trial.operating_points()[0].fnmr
-    yield Outcome("database", "other_faces", "stolen", "attack_success", opened.any(1), fnmr=fnmr, basis="simulated")
+    point = trial.operating_points()[0]
+    yield Outcome("database", "other_faces", "stolen", "attack_success", opened.any(1), point, basis="simulated")
 
 
 def _enumerate(trial: Trial, lock: Lock) -> Iterator[Outcome]:
     """An opened subset makes its neighbours cheap to open, and so on. All the codes together point at the face."""
 
-    def estimated(target: str, metric: str, values: Array, fmr: float = np.nan, fnmr: float = np.nan) -> Outcome:
-        return Outcome("database", "enumeration", target, metric, values, fmr, fnmr, basis="estimated")
+    def estimated(target: str, metric: str, values: Array, point: Operating | None = None) -> Outcome:
+        return Outcome("database", "enumeration", target, metric, values, point or Operating(), basis="estimated")
 
     costs = enumeration_costs(lock, trial.victims, trial.knowledge, trial.rng("enumeration"))
     yield estimated("stolen", "log2_hashes", costs)
@@ -87,8 +87,8 @@ def _enumerate(trial: Trial, lock: Lock) -> Iterator[Outcome]:
     for target, among in (("stolen", slice(None)), ("renewed", trial.renewable), ("unprotected", slice(None))):
         if len(opened[among]):
             distances = trial.distances(target, faces[:, None])[:, 0]
-            for threshold, fmr, fnmr in trial.operating_points(target):
-                yield estimated(target, "attack_success", (distances <= threshold) & opened[among], fmr, fnmr)
+            for point in trial.operating_points(target):
+                yield estimated(target, "attack_success", (distances <= point.threshold) & opened[among], point)
     if len(trial.renewable) > 1:  # one opened lock gives a face to try on every other record
         tried = lock.simulate(trial.renewed_victims.enrolled, trial.knowledge.space.nearest(faces), trial.rng("link"))
         rejected = np.maximum(tried.T, ~opened[:, None])[trial.renewable]

@@ -16,8 +16,17 @@ CHANCE = "random_face"
 SHUFFLES = 100
 COLUMNS = (
     *("features", "scheme", "o", "p", "threat", "attack", "target", "metric", "value"),
-    *("chance", "fmr", "fnmr", "victims", "left_out", "basis", "needs"),
+    *("chance", "fmr", "achieved_fmr", "fnmr", "victims", "left_out", "basis", "needs"),
 )
+
+
+class Operating(NamedTuple):
+    """A threshold, the FMR that it was set for, and the rates that it gives."""
+
+    threshold: float = np.nan
+    fmr: float = np.nan
+    achieved_fmr: float = np.nan
+    fnmr: float = np.nan
 
 
 class Outcome(NamedTuple):
@@ -28,8 +37,7 @@ class Outcome(NamedTuple):
     target: str
     metric: str
     values: Array
-    fmr: float = np.nan
-    fnmr: float = np.nan
+    at: Operating = Operating()
     left_out: int = 0
     basis: str = "executed"
 
@@ -38,7 +46,7 @@ def tabulate(configuration: Configuration, outcomes: Iterable[Outcome]) -> pd.Da
     """The rows of security.csv. What a weaker attacker achieves is listed under the stronger ones too."""
     groups: dict[tuple[str, ...], list[Outcome]] = defaultdict(list)
     for outcome in outcomes:
-        groups[*outcome[:4], str(outcome.fmr)].append(outcome)
+        groups[*outcome[:4], str(outcome.at.fmr)].append(outcome)
     rows = {key: _pooled(group) for key, group in groups.items()}
     for (_, attack, *question), pooled in rows.items():
         if baseline := rows.get((THREATS[0], CHANCE, *question)):
@@ -49,7 +57,6 @@ def tabulate(configuration: Configuration, outcomes: Iterable[Outcome]) -> pd.Da
         table[rank == level - steps].assign(threat=threat) for steps in (1, 2) for level, threat in enumerate(THREATS)
     )
     table = pd.concat([table, *inherited])
-    table = table.drop_duplicates(["threat", "attack", "target", "metric", "fmr"])
     table = table.sort_values(
         "threat", key=lambda threats: threats.map(THREATS.index), kind="stable", ignore_index=True
     )
@@ -60,7 +67,9 @@ def _pooled(group: list[Outcome]) -> list[dict[str, Any]]:
     first, parts = group[0], [outcome.values for outcome in group]
     shared = first._asdict() | {
         "needs": first.threat,
-        "fnmr": np.mean([outcome.fnmr for outcome in group]),
+        "fmr": first.at.fmr,
+        "achieved_fmr": np.mean([outcome.at.achieved_fmr for outcome in group]),
+        "fnmr": np.mean([outcome.at.fnmr for outcome in group]),
         "victims": sum(map(len, parts)),
         "left_out": sum(outcome.left_out for outcome in group),
     }

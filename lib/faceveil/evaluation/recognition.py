@@ -49,7 +49,10 @@ class Recognition:
         return Scores(**pairs, distance=self.arrays[f"{repeat}/{scenario or self.hardest}"])
 
     def mean(self, column: str, scenario: str | None = None) -> float:
-        return float(np.mean([row[column] for row in self.rows if row["scenario"] == (scenario or self.hardest)]))
+        """Over the splits in which it could be measured."""
+        return float(
+            pd.Series([row[column] for row in self.rows if row["scenario"] == (scenario or self.hardest)]).mean()
+        )
 
     def draws(self, rate: str, scenario: str | None = None) -> Array:
         """The mean over splits, for each resampling of the people."""

@@ -69,9 +69,12 @@ def describe_attacks(security: pd.DataFrame, people: int, params: Params) -> str
     ]
     if successes.fmr.notna().any():
         fmr = successes.fmr.dropna().iloc[0]
-        sentences.append(
-            f"A forgery must pass the threshold for an FMR of {percent(fmr)} (or of one false match, if more)."
-        )
+        achieved = successes.achieved_fmr[successes.fmr == fmr].max()
+        sentences.append(f"A forgery must pass the threshold for an FMR of {percent(fmr)}.")
+        if achieved > fmr + 1e-9:
+            sentences.append(
+                f"Too few impostors measure that, so the threshold allows one false match: {percent(achieved)}."
+            )
     if linked.empty:
         sentences.append("Nobody has enough photos for two records, so linking and renewal are untested.")
     elif left_out := linked.left_out.max():

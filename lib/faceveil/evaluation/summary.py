@@ -100,6 +100,11 @@ def accuracy_conclusion(results: Sequence[Recognition]) -> str:
             )
     if sampled := next((one for one in results if one.mean("sampled")), None):
         sentences.append(f"Impostor pairs were sampled: {sampled.mean('impostors'):,.0f} in each split.")
+    measurable = results[0].table.threshold.notna()
+    if not measurable.all():
+        sentences.append(
+            f"The background is large enough to set a threshold in {measurable.sum()} of {len(measurable)} splits."
+        )
     return " ".join(sentences)
 
 

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from faceveil.arrays import Array, seeded, take, unit
 from faceveil.attacks import Knowledge
+from faceveil.evaluation.outcomes import Operating
 from faceveil.evaluation.recognition import Recognition
 from faceveil.evaluation.scores import Scores, enroll, score
 from faceveil.features.extractor import Space
@@ -18,14 +19,6 @@ from faceveil.schemes import Records, Scheme, Threat
 from faceveil.schemes.unprotected import Unprotected
 
 VICTIM_BYTES = 128 * 2**20
-
-
-class Operating(NamedTuple):
-    """A threshold, the FMR it was set for, and the FNMR there."""
-
-    threshold: float
-    fmr: float
-    fnmr: float
 
 
 @dataclass(frozen=True)
@@ -72,9 +65,8 @@ class Trial:
     def operating_points(self, target: str = "stolen") -> list[Operating]:
         scores = self.unprotected if target == "unprotected" else self.scores
         fixed = None if target == "unprotected" else self.scheme.fixed_threshold
-        if fixed is not None:
-            return [Operating(fixed, np.nan, scores.rates(fixed).fnmr)]
-        return [Operating(scores.threshold(fmr), fmr, scores.rates(scores.threshold(fmr)).fnmr) for fmr in self.fmrs]
+        targets = [(scores.threshold(fmr), fmr) for fmr in self.fmrs] if fixed is None else [(fixed, np.nan)]
+        return [Operating(threshold, fmr, *scores.rates(threshold)) for threshold, fmr in targets]
 
     def cosines(self, estimates: Array) -> Array:
         """Between each estimate and the victim's mean enrollment vector, both centred on the background mean."""

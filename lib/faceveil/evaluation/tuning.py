@@ -27,7 +27,8 @@ class Choice(NamedTuple):
 def choose_settings(scheme: Any, background: Cohort, fmr: float) -> Choice:
     """From the scheme's `choices`, which run from the most protective to the least."""
     choices = [dict(settings) for settings in getattr(scheme, "choices", [])]
-    if not choices or len(background) < 4:
+    has_probes = not np.isin(background.probe_rows, background.enroll_rows).any()
+    if not choices or len(background) < 4 or not has_probes:
         return Choice({})
     if scheme.fixed_threshold is None:
         people = background.at_most(PEOPLE_FOR_EER)

@@ -1,5 +1,6 @@
 """Fit a store's system on some people, and set its strictness on others."""
 
+import math
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -29,6 +30,7 @@ from faceveil.workbook.folder import FEATURES, GAN
 from faceveil.workbook.study import Study
 
 MIN_PEOPLE = 24
+USELESS_FNMR = 0.8
 MAX_HELD_OUT = 300
 MAX_PROBES_EACH = 10
 ENOUGH_COMPARISONS = 200_000
@@ -132,16 +134,23 @@ def calibrate(
         evidence = _Evidence([_score_all(matcher, people) for people in rounds], counts)
         threshold = _highest_threshold(evidence, params.fmr)
 
-    bound = evidence.interval("fmr", threshold).high
+    bound = evidence.fmr_bound(threshold)
+    rates = evidence.pooled.rates(threshold)
     if bound > params.fmr and not allow_weak:
+        needed = math.ceil(1.6 * len(held_out) * math.sqrt(bound / params.fmr))
         raise FaceveilError(
             f"{len(held_out)} held-out people bound the FMR only by {percent(bound)}, not {percent(params.fmr)}: "
-            f"calibrate on more people, raise --fmr, {OVERRIDE}"
+            f"calibrate on {needed} people or more, raise --fmr, {OVERRIDE}"
+        )
+    if rates.fnmr > USELESS_FNMR and not allow_weak:
+        raise FaceveilError(
+            f"within an FMR of {percent(params.fmr)} this store would reject {percent(rates.fnmr)} of genuine probes: "
+            f"use better photos or embeddings, raise --fmr, {OVERRIDE}"
         )
     system = System(features, inputs.shape[1:], extractor, scheme, matcher, threshold, size)
     # The new group varies as much as this one does.
     fmr, fnmr = (evidence.interval(rate, threshold, variance_factor=2) for rate in ("fmr", "fnmr"))
-    fitted_on, rates = len(np.unique(people[fit_rows])), evidence.pooled.rates(threshold)
+    fitted_on = len(np.unique(people[fit_rows]))
     return Calibration(system, params.fmr, fitted_on, len(held_out), rates, bound, fmr, fnmr, costs)
 
 
@@ -156,16 +165,18 @@ class _Evidence:
     def pooled(self) -> Scores:
         return Scores.pooled(self.rounds)
 
-    def interval(self, rate: str, threshold: float, variance_factor: float = 1) -> Interval:
+    def interval(self, rate: str, threshold: float, **options: float) -> Interval:
         draws = np.concatenate([resampled_rates(one, self.counts, threshold)[rate] for one in self.rounds])
         trials = len(self.rounds[0].impostor if rate == "fmr" else self.rounds[0].genuine)
-        return rate_interval(
-            getattr(self.pooled.rates(threshold), rate), draws, trials, variance_factor=variance_factor
-        )
+        return rate_interval(getattr(self.pooled.rates(threshold), rate), draws, trials, **options)
+
+    def fmr_bound(self, threshold: float) -> float:
+        """One-sided, with 95% confidence."""
+        return self.interval("fmr", threshold, tail=0.05).high
 
     def provable(self, fmr: float) -> float:
         """The target or, if that is lower, the bound that a run without any false match gives."""
-        return max(fmr, self.interval("fmr", -np.inf).high)
+        return max(fmr, self.fmr_bound(-np.inf))
 
 
 def _hold_out(people: Array, size: int, seed: int, allow_weak: bool) -> tuple[Array, Cohort]:
@@ -206,7 +217,7 @@ def _strongest_lock(lock: Lock, people: Cohort, counts: Array, fmr: float) -> tu
     def bounds(rung: int) -> Rates:
         scores = evidence(rung).pooled
         fnmr = cautious(scores.rates(threshold).fnmr, len(scores.genuine))
-        return Rates(evidence(rung).interval("fmr", threshold).high, fnmr)
+        return Rates(evidence(rung).fmr_bound(threshold), fnmr)
 
     rung, _ = strongest(len(locks), bounds, evidence(len(locks) // 2).provable(fmr))
     return locks[rung], threshold, evidence(rung)
@@ -226,5 +237,5 @@ def _highest_threshold(evidence: _Evidence, fmr: float) -> float:
     """Whose upper bound on the FMR keeps to the target."""
     impostor, target = np.sort(evidence.pooled.impostor), evidence.provable(fmr)
     candidates = np.nextafter(impostor[: int(target * len(impostor)) + 1], -np.inf)
-    first_too_high = bisect_left(candidates, True, key=lambda value: evidence.interval("fmr", value).high > target)
+    first_too_high = bisect_left(candidates, True, key=lambda value: evidence.fmr_bound(value) > target)
     return float(candidates[max(first_too_high - 1, 0)])

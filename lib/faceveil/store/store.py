@@ -139,9 +139,8 @@ class Store:
         if count >= self._free_attempts:
             wait = min(FIRST_WAIT * 2 ** min(count - self._free_attempts, 16), LONGEST_WAIT)
             if 0 <= now - latest < wait:
-                raise Throttled(
-                    f"{count} verifications of {name!r} have failed: wait {math.ceil(latest + wait - now)} s"
-                )
+                left = math.ceil(latest + wait - now)
+                raise Throttled(f"{count} verifications of {name!r} have failed or are still running: wait {left} s")
         connection.execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?)", (tag, count + 1, now))
 
     def _delete(self, connection: sqlite3.Connection, tag: bytes) -> bool:

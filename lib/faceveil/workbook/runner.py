@@ -161,9 +161,17 @@ class Runner:
         own = [scheme_class(name) for name in self.params.schemes if ":" in name and stage >= SWEEP]
         paths = [notebook(stage, self.root), *sorted(PACKAGE.rglob("*.py")), PACKAGE / "report.html.j2"]
         digest = hashlib.sha256(repr(versions()).encode())
-        for path in (*paths, *(Path(inspect.getfile(scheme)) for scheme in own)):
+        if own:
+            paths += sorted({*(Path(inspect.getfile(scheme)) for scheme in own), *self._users_modules()})
+        for path in paths:
             digest.update(path.read_bytes())
         return digest.hexdigest()[:24]
+
+    def _users_modules(self) -> Iterator[Path]:
+        for module in list(sys.modules.values()):
+            path = Path(getattr(module, "__file__", None) or "")
+            if path.is_relative_to(self.root) and not (path.is_relative_to(sys.prefix) or path.is_relative_to(PACKAGE)):
+                yield path
 
 
 def _stage_of(name: str) -> str:
