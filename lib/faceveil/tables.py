@@ -21,7 +21,8 @@ LATEX_ESCAPES = str.maketrans(
 def percent(rate: Any) -> str:
     if pd.isna(rate):
         return "n/a"
-    return f"{100 * rate:.2g}%" if 0 < abs(rate) < 1e-4 else f"{100 * rate:.2f}%"
+    decimals = 4 if 5e-7 <= abs(rate) < 1e-4 else 3 if 1e-4 <= abs(rate) < 1e-3 else 2
+    return f"{100 * rate:.{decimals}f}%"
 
 
 def duration(seconds: float) -> str:
