@@ -43,8 +43,6 @@ def describe_samples(samples: Samples, enrollable: Array, face_counts: Array | N
     ]
     if reasons:
         sentences.append(f"Skipped: {', '.join(f'{count} ({reason})' for reason, count in reasons.items())}.")
-    if resized := samples.used["resized"].sum():
-        sentences.append(f"For PCA, {resized} images were brought to one size.")
     if face_counts is not None:
         sentences.append(f"{np.sum(face_counts > 1)} photos show several faces, of which the most central was taken.")
     return " ".join(sentences)

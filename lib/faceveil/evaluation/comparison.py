@@ -137,8 +137,8 @@ def comparison_conclusion(entries: Sequence[Entry]) -> str:
             sentences.append(
                 f"The {name} accepts {percent(1 - result.mean('fnmr'))} of genuine probes, and opening the median "
                 f"victim's takes an estimated 2^{cost:.1f} hashes. Attack success counts the "
-                f"{entry.worst_cases('database')['attack success']:.0%} that open within 2^{LOG2_BUDGET}, each of which "
-                "gives up its face."
+                f"{entry.worst_cases('database')['attack success']:.0%} that open within 2^{LOG2_BUDGET}, "
+                "each of which gives up its face."
             )
         if result.mean("conflict"):
             sentences.append(
