@@ -12,6 +12,8 @@ from faceveil.data import files, fingerprint
 from faceveil.data.account import describe_samples, sample_table
 from faceveil.data.images import decode
 from faceveil.data.subjects import subjects_of
+from faceveil.features.choose import describe_features
+from faceveil.params import validated
 from support import encoded, load, test_data, write_files
 
 
@@ -100,7 +102,7 @@ def test_mixed_sizes_are_brought_to_one_and_that_is_said(tmp_path, photos, orl):
     large = encoded(Image.fromarray(orl.values[3]).resize((276, 336)))
     samples = load(write_files(tmp_path, photos | {"a/large.png": large}))
     assert np.abs(samples.values[3].astype(int) - orl.values[3]).mean() < 2
-    assert "1 images were brought to one size" in describe_samples(samples, np.ones(2, bool))
+    assert "1 images were brought to one size" in describe_features(samples, validated({"features": "pca"}))
 
 
 def test_clutter_is_never_a_sample_or_a_person(tmp_path, photos, orl):

@@ -101,8 +101,6 @@ def test_calibrated_on_30_people_a_store_serves_20_others_from_photos(tmp_path, 
         "FNMR": genuine.count(1) / (len(genuine) - genuine.count(2)),
         "FMR": impostor.count(0) / (len(impostor) - impostor.count(2)),
     }
-    with capsys.disabled():
-        print(printed, rates, len(genuine), genuine.count(2), len(impostor), impostor.count(2))
     assert (genuine + impostor).count(2) < 0.05 * len(genuine + impostor)
     for rate, (low, high) in expected.items():
         assert float(low) <= 100 * rates[rate] <= float(high)

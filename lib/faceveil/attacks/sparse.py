@@ -9,7 +9,7 @@ from faceveil.schemes import Records
 from faceveil.schemes.ironmask import IronMask
 
 ROUNDS = 12
-GUESSES = 2**14
+GUESSES, GUESSES_AT_ONCE = 2**18, 2**12
 
 
 def recover_codeword(scheme: IronMask, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
@@ -42,6 +42,8 @@ def _codeword(
         if len(found := opened(scheme.decode(points @ passing))):
             return found[0]
     # Small codewords can simply be guessed, from faces drawn at random.
-    faces = rng.standard_normal((GUESSES, length), np.float32) @ (knowledge.spread @ rotation.T).astype(np.float32)
-    found = opened(scheme.decode(faces))
-    return found[0] if len(found) else scheme.decode(points[np.vecdot(points @ passing, points).argmax()])
+    spread = (knowledge.spread @ rotation.T).astype(np.float32)
+    for _ in range(GUESSES // GUESSES_AT_ONCE):
+        if len(found := opened(scheme.decode(rng.standard_normal((GUESSES_AT_ONCE, length), np.float32) @ spread))):
+            return found[0]
+    return scheme.decode(points[np.vecdot(points @ passing, points).argmax()])

@@ -41,6 +41,8 @@ def describe_features(samples: Samples, params: Params) -> str:
         "given": "values as they came",
     }
     parts = [f"{name} is {length} {kinds[name]}" for name, length in feature_lengths(samples, params).items()]
+    if {"pca", "binary"} & set(params.features or []) and (resized := samples.used["resized"].sum()):
+        parts.append(f"for PCA, {resized} images were brought to one size")
     return (
         f"{'; '.join(parts)}. Vectors are {'scaled to about unit length' if params.scale_features else 'not scaled'}."
     )
