@@ -79,8 +79,8 @@ class Calibration:
             lines += [f"  {who}: 2^{cost:.1f} hashes, {duration(2**cost / speed)}" for who, cost in costs]
             by_faces = math.log2(self.system.scheme.budget / self.fmr_bound)
             lines += [
-                "That thief knows only the faces of this run. One with a large collection can also try those, and the",
-                f"bound on the FMR shows no more than that this takes 2^{by_faces:.1f} hashes, {duration(2**by_faces / speed)}.",
+                "That thief knows only the faces of this run. One who tries a large collection of faces may pay less:",
+                f"  at the FMR's upper bound, 2^{by_faces:.1f} hashes, {duration(2**by_faces / speed)}",
             ]
         else:
             lines.append("Guessing cost: none. A thief of both the store and its key recovers every face at once.")
