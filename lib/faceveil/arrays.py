@@ -37,13 +37,14 @@ def euclidean(rows: Array, columns: Array) -> Array:
     return np.sqrt(squared.clip(min=0))
 
 
-def orthonormal(rows: int, columns: int, rng: Generator) -> Array:
+def orthonormal(rows: int, columns: int, rng: Generator, dtype: type = np.float32) -> Array:
     """Random directions as columns, orthonormal in groups as large as the space allows."""
     from scipy.linalg import qr
 
     groups = []
     for start in range(0, columns, rows):
-        q, r = qr(rng.standard_normal((min(rows, columns - start), rows), np.float32).T, mode="economic")
+        normal = rng.standard_normal((min(rows, columns - start), rows), np.float32)
+        q, r = qr(normal.T.astype(dtype, copy=False), mode="economic")
         groups.append(q * np.sign(r.diagonal()))
     return np.hstack(groups)
 

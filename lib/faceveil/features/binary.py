@@ -41,9 +41,9 @@ def evolve_code(
     coordinates = eigenfaces.coordinates(inputs).astype(float)
     whitening = _within_person_whitening(coordinates, people)
     judged = _whole_people(people, rng)
-    points, same = (coordinates[judged] @ whitening).astype(np.float32), people[judged, None] == people[judged]
+    points, same = coordinates[judged] @ whitening, people[judged, None] == people[judged]
 
-    start = orthonormal(len(whitening), bits, rng).T
+    start = orthonormal(len(whitening), bits, rng, float).T
     population = [start] + [_mutated(start, rng) for _ in range(POPULATION - 1)]
     history = [[_fitness(points, code, same) for code in population]]
     for _ in range(generations):
@@ -54,7 +54,7 @@ def evolve_code(
     best = population[np.argmax(history[-1])] if generations else start
 
     def extractor(code: Array) -> Extractor:
-        weights = eigenfaces.directions @ (whitening @ code.T).astype(np.float32)
+        weights = eigenfaces.directions @ (whitening @ code.T)
         return Extractor(eigenfaces.mean, weights, Space("bits", scaled))
 
     return Evolution(extractor(start), extractor(best), np.array(history))
@@ -78,8 +78,8 @@ def _whole_people(people: Array, rng: Generator) -> Array:
 
 def _fitness(points: Array, code: Array, same: Array) -> float:
     """The decidability d' between the agreement of two people's codes and that of one person's."""
-    signs = np.sign(points @ code.T.astype(np.float32))
-    agreement = signs @ signs.T
+    signs = np.sign(points @ code.T).astype(np.float32)
+    agreement = (signs @ signs.T).astype(float)
     within, between = agreement[np.triu(same, 1)], agreement[~same]
     return float((within.mean() - between.mean()) / np.sqrt((within.var() + between.var()) / 2 + 1e-9))
 

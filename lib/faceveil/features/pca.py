@@ -31,7 +31,8 @@ class Eigenfaces:
 
 
 def fit_eigenfaces(inputs: Array, size: int) -> Eigenfaces:
-    rows = flat(inputs).astype(np.float32)
-    solver = "full" if min(rows.shape) <= EXACT_UP_TO else "randomized"
-    pca = PCA(size, svd_solver=solver, random_state=0, copy=False).fit(rows)
+    # The genetic algorithm would turn float32's rounding, which differs between BLAS libraries, into other codes.
+    exact = min(flat(inputs).shape) <= EXACT_UP_TO
+    rows = flat(inputs).astype(float if exact else np.float32)
+    pca = PCA(size, svd_solver="full" if exact else "randomized", random_state=0, copy=False).fit(rows)
     return Eigenfaces(pca.mean_.reshape(inputs.shape[1:]), pca.components_.T, pca.explained_variance_)
