@@ -207,7 +207,7 @@ def describe_protocol(samples: Samples, params: Params) -> str:
     if surplus := len(surplus_rows(samples, params)):
         chosen += f" ({surplus} further enroll rows are left out)"
     return (
-        f"The protocol is '{params.protocol}', over {params.repeats} split{'s' * (params.repeats > 1)}. In each, "
+        f"The protocol is '{params.protocol}', over {params.repeats} split{'s' * (params.repeats > 1)}. In the first, "
         f"{len(split.evaluation)} people enroll from {params.enroll_samples} samples, chosen {chosen}, and "
         f"{len(split.evaluation.probe_rows):,} other samples are probes. Everything is fitted on {fitted_on}."
     )

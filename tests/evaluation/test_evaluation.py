@@ -159,4 +159,4 @@ def test_a_split_without_a_threshold_does_not_blank_the_others(pca, params):
     small = replace(pca, repeat=1, background=pca.background.only(slice(5)))
     both, one = (measure(Configuration("pca", "unprotected"), splits, params) for splits in ([pca, small], [pca]))
     assert both.mean("fmr") == one.mean("fmr") > 0
-    assert "in 1 of 2 splits" in accuracy_conclusion([both])
+    assert "In 1 of 2 splits" in accuracy_conclusion([both])

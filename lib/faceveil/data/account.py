@@ -9,7 +9,7 @@ from faceveil.arrays import Array
 from faceveil.data.samples import FAILURES_TO_ACQUIRE, NOT_AN_IMAGE, Samples
 from faceveil.tables import opaque, percent
 
-TOO_FEW = "too few samples to enroll: serves as an impostor only"
+TOO_FEW = "needs more samples than enroll_samples to enroll and probe: serves as an impostor only"
 SURPLUS = "more enroll rows than enroll_samples: not enrolled"
 
 

@@ -106,7 +106,7 @@ def differences_table(results: Sequence[Recognition]) -> pd.DataFrame:
                 | {"minus": second.configuration.label, "in": rate.upper()}
                 | paired_difference(first, second, rate)
             )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).dropna(subset="difference")
 
 
 def settings_table(entries: Sequence[Entry]) -> pd.DataFrame:
@@ -135,7 +135,8 @@ def comparison_conclusion(entries: Sequence[Entry]) -> str:
         name = f"{result.configuration.scheme} on {result.configuration.features} features"
         if pd.notna(cost):
             sentences.append(
-                f"The {name} accepts {percent(1 - result.mean('fnmr'))} of genuine probes, and opening the median "
+                f"The {name} accepts {percent(1 - result.mean('fnmr'))} of genuine probes "
+                f"(at least {percent(1 - result.interval('fnmr').high)}), and opening the median "
                 f"victim's takes an estimated 2^{cost:.1f} hashes. Attack success counts the "
                 f"{entry.worst_cases('database')['attack success']:.0%} that open within 2^{LOG2_BUDGET}, "
                 "each of which gives up its face."

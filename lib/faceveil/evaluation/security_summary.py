@@ -63,6 +63,7 @@ def describe_attacks(security: pd.DataFrame, people: int, params: Params) -> str
     repeats = min(params.attack_repeats, params.repeats)
     successes = security[(security.metric == "attack_success") & (security.target == "stolen")]
     victims, linked = int(successes.victims.max()) // repeats, security[security.metric == "linkability"]
+    victims_in_all = successes.victims.max()
     sentences = [
         f"Attacks ran on {repeats} split{'s' * (repeats > 1)}, with up to {victims} of the {people} enrolled people "
         f"as victims{' (a random sample)' * (victims == params.max_victims < people)}."
@@ -70,15 +71,12 @@ def describe_attacks(security: pd.DataFrame, people: int, params: Params) -> str
     if successes.fmr.notna().any():
         fmr = successes.fmr.dropna().iloc[0]
         achieved = successes.achieved_fmr[successes.fmr == fmr].max()
-        sentences.append(f"A forgery must pass the threshold for an FMR of {percent(fmr)}.")
-        if achieved > fmr + 1e-9:
-            sentences.append(
-                f"Too few impostors measure that, so the threshold allows one false match: {percent(achieved)}."
-            )
+        reason = ", since too few impostors measure a lower one" if achieved > fmr + 1e-9 else ""
+        sentences.append(f"A forgery must pass the threshold for an FMR of {percent(max(fmr, achieved))}{reason}.")
     if linked.empty:
         sentences.append("Nobody has enough photos for two records, so linking and renewal are untested.")
     elif left_out := linked.left_out.max():
-        sentences.append(f"Linking and renewal leave out {left_out} victims with too few photos for two records.")
+        sentences.append(f"Linking and renewal leave out {left_out} of {victims_in_all} trials, for too few photos.")
     return " ".join(sentences)
 
 

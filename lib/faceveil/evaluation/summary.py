@@ -87,9 +87,7 @@ def accuracy_conclusion(results: Sequence[Recognition]) -> str:
     sentences = []
     for one in headline_results(results):
         if one.configuration.scheme == UNPROTECTED:
-            sentences.append(
-                f"With {one.configuration.features} features the unprotected EER is {percent(one.mean('eer'))}."
-            )
+            sentences.append(f"With {one.configuration.features} features the unprotected EER is {_eer(one)}.")
         elif one.configuration.scheme == "gan_rp":
             cost, low, high = (
                 100 * value for value in paired_difference(one, baseline_of(one, results), "eer").values()
@@ -103,9 +101,15 @@ def accuracy_conclusion(results: Sequence[Recognition]) -> str:
     measurable = results[0].table.threshold.notna()
     if not measurable.all():
         sentences.append(
-            f"The background is large enough to set a threshold in {measurable.sum()} of {len(measurable)} splits."
+            f"In {sum(~measurable)} of {len(measurable)} splits the background is too small to set a threshold, "
+            "so they give no FNMR or FMR: add people, name a background set, or raise fmr."
         )
     return " ".join(sentences)
+
+
+def _eer(result: Recognition) -> str:
+    low, high = map(percent, result.interval("eer"))
+    return f"{percent(result.mean('eer'))} ({low[:-1]} to {high[:-1]})"
 
 
 def reproduction_conclusion(published: pd.DataFrame) -> str:

@@ -62,7 +62,7 @@ class Calibration:
             f"  FMR  {percent(self.rates.fmr)} ({self.fmr_interval})",
         ]
         if self.fmr_bound > self.target_fmr:
-            lines.append(f"These people bound the FMR only by {percent(self.fmr_bound)}, which misses the target.")
+            lines.append(f"These people cannot show that the FMR keeps to the target of {percent(self.target_fmr)}.")
         elif self.rates.fnmr > MAX_FNMR:
             lines.append(
                 f"Accepting 95% of genuine probes conflicts with an FMR of at most {percent(self.target_fmr)}, and the "
