@@ -31,7 +31,9 @@ def test_the_estimate_matches_the_executed_attack(offset):
     layouts = [Layout(LOCK, salt.tobytes()) for salt in RECORDS["salt"]]
     pairs = zip(layouts, LOCK.whiten(VICTIMS.mean(1)), strict=True)
     estimated = [attack.estimate(layout, layout.codes(face)[None], seeded(2))[0] for layout, face in pairs]
-    assert np.abs(estimated - executed(OTHERS + offset)).mean() < 0.5
+    spent = executed(OTHERS + offset)
+    assert np.abs(estimated - spent).mean() < 0.5
+    assert (estimated - spent)[spent.argmin()] < 0.75  # the weakest victim is not flattered
 
 
 def test_hashes_of_noise_never_open():

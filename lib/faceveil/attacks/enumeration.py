@@ -12,11 +12,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtri
 
-from faceveil.arrays import Array, at_most, blocks
+from faceveil.arrays import Array, blocks
 from faceveil.attacks.knowledge import Knowledge
 from faceveil.schemes.lock import Layout, Lock
 
-SAMPLED_SUBSETS = 12
+FEWEST_SUBSETS, MOST_SUBSETS = 12, 48
+RESOLVED = 30  # likelier values that must have been seen for every victim before sampling stops
 PARTICLES = 400
 LEVELS = 16
 
@@ -46,10 +47,14 @@ class Enumeration:
     def estimate(self, layout: Layout, true_codes: Array, rng: Generator) -> Array:
         """For each row of true codes, log2 of the hashes that `run` would spend. This is no attack: it knows them."""
         stops = [self._log_likelihoods(self._shaped(layout, codes), layout.subsets.T).max() for codes in true_codes]
-        subsets = layout.subsets[at_most(SAMPLED_SUBSETS, self.lock.subsets, rng)]
-        likelier = [self._count_likelier(layout, codes, np.array(stops), rng) for codes in subsets]
-        # Where the sampled subsets hold nothing likelier, the count is below what they resolve, not zero.
-        return np.log2(1 + np.sum(likelier, axis=0).clip(min=0.5) * self.lock.subsets / len(subsets))
+        likelier, sampled = np.zeros(len(stops)), 0
+        for codes in rng.permutation(layout.subsets)[:MOST_SUBSETS]:
+            likelier += self._count_likelier(layout, codes, np.array(stops), rng)
+            sampled += 1
+            if sampled >= FEWEST_SUBSETS and likelier.min() >= RESOLVED:
+                break
+        # That the sampled subsets hold nothing likelier does not show that the others hold nothing.
+        return np.log2(1 + likelier + likelier.clip(min=0.5) * (self.lock.subsets / sampled - 1))
 
     def _log_likelihoods(self, directions: Array, rows: Array) -> Array:
         """For each column of `rows`, of seeing all those directions at the winning height. By Gaussian elimination."""

@@ -35,7 +35,8 @@ class OwnKernel(AsyncKernelManager):
     running: ClassVar[set["OwnKernel"]] = set()
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+        # A kernel that has done its work sometimes hangs on exit, and is ended after half of this time.
+        super().__init__(**options, shutdown_wait_time=1)
         self._sockets = tempfile.TemporaryDirectory(prefix="faceveil-")
         if os.name == "posix":
             self.transport, self.ip = "ipc", f"{self._sockets.name}/kernel"
