@@ -142,16 +142,18 @@ class Layout:
 
     def attempts(self, guesses: Guesses) -> tuple[Array, Array]:
         """Every (subset number, values) within the limit, grown one place at a time."""
-        cheapest = guesses.costs[:, 0][self.subsets].sum(1)
-        numbers = np.flatnonzero(cheapest <= guesses.limit)
-        slack, values = guesses.limit - cheapest[numbers], np.empty((len(numbers), 0), np.uint16)
-        extra_costs = guesses.costs - guesses.costs[:, :1]
-        for place in range(self.lock.subset_size):
-            codes = self.subsets[numbers, place]
-            rows, ranks = np.nonzero(extra_costs[codes] <= slack[:, None])
-            numbers, slack = numbers[rows], slack[rows] - extra_costs[codes[rows], ranks]
-            values = np.column_stack([values[rows], guesses.values[codes[rows], ranks]])
-        return numbers, values
+        slack = guesses.limit - sum(guesses.costs[:, 0].take(codes) for codes in self.subsets.T)
+        numbers = np.flatnonzero(slack >= 0)
+        slack, extra_costs = slack.take(numbers), guesses.costs - guesses.costs[:, :1]
+        values: list[Array] = []
+        for place in self.subsets.T:
+            codes = place.take(numbers)
+            affordable = np.flatnonzero(extra_costs.take(codes, axis=0) <= slack[:, None])
+            rows = affordable // CANDIDATES
+            chosen = (codes.take(rows) - rows) * CANDIDATES + affordable  # a flat index of code and candidate
+            numbers, slack = numbers.take(rows), slack.take(rows) - extra_costs.take(chosen)
+            values = [*(earlier.take(rows) for earlier in values), guesses.values.take(chosen)]
+        return numbers, np.column_stack(values)
 
     def opens(self, enrolled: Array, guesses: Guesses) -> Array:
         """For each row of enrolled codes, whether `attempts` holds the true values of any subset."""
