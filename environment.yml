@@ -7,7 +7,6 @@ channels:
 dependencies:
   - python=3.13
   - pip
-  - array-api-compat==1.15.0
   - cryptography==50.0.2
   - filelock==4.2.0
   - ipykernel==7.4.0

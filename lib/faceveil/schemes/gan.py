@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.random import Generator
+from scipy.special import expit
 
 from faceveil.arrays import Array, Arrays, blocks, concatenate, euclidean, stack, take
 from faceveil.errors import FaceveilError
@@ -15,10 +15,16 @@ Tensor = Any  # a NumPy array or a torch tensor: the same source runs on both
 WEIGHTS = ("w1", "b1", "w2", "b2")
 CACHE_BYTES = 2 * 2**20
 
+
+def _tanh(x: Tensor) -> Tensor:
+    # Without AVX-512, NumPy's own tanh takes three times as long as this, and nearly half of all scoring.
+    return 2 * expit(2 * x) - 1 if isinstance(x, np.ndarray) else x.tanh()
+
+
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "tanh": lambda x: array_namespace(x).tanh(x),
+    "tanh": _tanh,
     "relu": lambda x: x.clip(min=0),
-    "sigmoid": lambda x: (array_namespace(x).tanh(x / 2) + 1) / 2,
+    "sigmoid": lambda x: (_tanh(x / 2) + 1) / 2,
 }
 
 
@@ -102,7 +108,7 @@ class Gan:
 
     def generate(self, generators: Mapping[str, Tensor], inputs: Tensor) -> Tensor:
         """People x inputs x features, for inputs that all people share or a batch for each."""
-        return ACTIVATIONS["tanh"](self._layers(generators, inputs))
+        return _tanh(self._layers(generators, inputs))
 
     def enrolled_output(self, generators: Arrays, samples: Array) -> Array:
         inputs = samples.mean(1, keepdims=True) if self.output == "of_mean" else samples
