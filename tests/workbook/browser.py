@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
@@ -38,6 +38,9 @@ def serving(folder, program=BIN / "faceveil", *options):
             yield lambda path: f"http://127.0.0.1:{info['port']}/{path}?token={info['token']}"
         finally:
             server.terminate()
+            with suppress(subprocess.TimeoutExpired):  # a server that has only just started can miss the signal
+                server.wait(10)
+            server.kill()
             server.wait()
 
 
