@@ -46,10 +46,11 @@ class Enumeration:
 
     def estimate(self, layout: Layout, true_codes: Array, rng: Generator) -> Array:
         """For each row of true codes, log2 of the hashes that `run` would spend. This is no attack: it knows them."""
-        stops = [self._log_likelihoods(self._shaped(layout, codes), layout.subsets.T).max() for codes in true_codes]
+        likelihoods = (self._log_likelihoods(self._shaped(layout, codes), layout.subsets.T) for codes in true_codes)
+        stops = np.array([of_subsets.max() for of_subsets in likelihoods])
         likelier, sampled = np.zeros(len(stops)), 0
         for codes in rng.permutation(layout.subsets)[:MOST_SUBSETS]:
-            likelier += self._count_likelier(layout, codes, np.array(stops), rng)
+            likelier += self._count_likelier(layout, codes, stops, rng)
             sampled += 1
             if sampled >= FEWEST_SUBSETS and likelier.min() >= RESOLVED:
                 break

@@ -142,7 +142,7 @@ class Layout:
 
     def attempts(self, guesses: Guesses) -> tuple[Array, Array]:
         """Every (subset number, values) within the limit, grown one place at a time."""
-        slack = guesses.limit - sum(guesses.costs[:, 0].take(codes) for codes in self.subsets.T)
+        slack = guesses.limit - self._subset_costs(guesses.costs[:, 0])
         numbers = np.flatnonzero(slack >= 0)
         slack, extra_costs = slack.take(numbers), guesses.costs - guesses.costs[:, :1]
         values: list[Array] = []
@@ -163,7 +163,7 @@ class Layout:
             np.copyto(costs, cost, where=enrolled == values)
         opened = sum(costs[:, place::size].min(1) for place in range(size)) <= guesses.limit
         for person in np.flatnonzero(opened):
-            opened[person] = sum(costs[person][codes] for codes in self.subsets.T).min() <= guesses.limit
+            opened[person] = self._subset_costs(costs[person]).min() <= guesses.limit
         return opened
 
     def hashes(self, numbers: Array, values: Array) -> Array:
@@ -194,6 +194,9 @@ class Layout:
                 rows = dct(rows * signs, norm="ortho", overwrite_x=True)
             entries[part] = rows[:, : self.lock.directions]
         return entries
+
+    def _subset_costs(self, code_costs: Array) -> Array:
+        return reduce(np.add, map(code_costs.take, self.subsets.T))
 
     def _limit(self, costs: Array) -> int:
         """The highest total cost at which the expected number of attempts stays within the budget."""
