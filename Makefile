@@ -23,7 +23,7 @@ lint: $(READY)
 	$(BIN)/mypy
 
 bench: $(READY) .venv/peers
-	$(BIN)/python tests/benchmarks/run.py $(ARGS)
+	$(BIN)/python tests/speed/run.py $(ARGS)
 
 # The benchmarks' peers need a NumPy below 2, and so Python 3.12 or older. Without them, their rows say so.
 .venv/peers: $(READY)

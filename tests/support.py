@@ -12,17 +12,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from faceveil.arrays import seeded, unit
+from faceveil.benchmark.configuration import Configuration
+from faceveil.benchmark.recognition import measure
+from faceveil.benchmark.trial import make_trial
+from faceveil.core.arrays import seeded, unit
+from faceveil.core.protocols import choose_protocol, make_split
+from faceveil.core.space import Space
 from faceveil.data import load_samples
-from faceveil.evaluation.configuration import Configuration
-from faceveil.evaluation.recognition import measure
-from faceveil.evaluation.trial import make_trial
 from faceveil.features import dlib
 from faceveil.features.choose import choose_features
-from faceveil.features.extractor import Space
 from faceveil.features.fit import fit_extractors
-from faceveil.params import validated
-from faceveil.protocol import choose_protocol, make_split
+from faceveil.workbook.params import validated
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent

@@ -8,7 +8,7 @@ from scipy.integrate import quad
 from scipy.stats import norm
 
 import faceveil
-from faceveil import metrics
+from faceveil.core import metrics
 from support import test_data
 
 tied = st.lists(st.integers(0, 6), min_size=1, max_size=25)

@@ -9,8 +9,8 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from faceveil.params import Params
 from faceveil.workbook.folder import STAGES
+from faceveil.workbook.params import Params
 from faceveil.workbook.stage import own_keys
 from support import ROOT
 

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceveil import FaceveilError
+from faceveil.benchmark.configuration import Configuration
+from faceveil.benchmark.recognition import measure
+from faceveil.core.protocols import can_enroll, choose_protocol, make_split, surplus_rows
 from faceveil.data import Samples
-from faceveil.evaluation.configuration import Configuration
-from faceveil.evaluation.recognition import measure
-from faceveil.params import validated
-from faceveil.protocol import can_enroll, choose_protocol, make_split, surplus_rows
+from faceveil.workbook.params import validated
 from support import feature_split, load, settled, synthetic, write_npz
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from faceveil import tables
+from faceveil.display import tables
 
 
 @pytest.mark.parametrize("name", ["=1+1", "+1", "-x", "@a"])

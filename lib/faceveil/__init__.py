@@ -3,16 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from faceveil.errors import FaceveilError
+from faceveil.core.errors import FaceveilError
 
 if TYPE_CHECKING:
-    from faceveil.metrics import eer
+    from faceveil.core.metrics import eer
     from faceveil.store import Store
 
 __all__ = ["FaceveilError", "Store", "eer"]
 
 # Loaded on first use, so that a command pays only for what it needs.
-_HOMES = {"eer": "faceveil.metrics", "Store": "faceveil.store"}
+_HOMES = {"eer": "faceveil.core.metrics", "Store": "faceveil.store"}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from faceveil import attacks, eer
-from faceveil.arrays import seeded, take, unit
 from faceveil.attacks import Inverter, Linker, generic, linkage
-from faceveil.evaluation.audit import audit, invert
-from faceveil.evaluation.configuration import Configuration
-from faceveil.evaluation.outcomes import tabulate
-from faceveil.evaluation.scores import enroll
+from faceveil.benchmark.audit import audit, invert
+from faceveil.benchmark.configuration import Configuration
+from faceveil.benchmark.outcomes import tabulate
+from faceveil.benchmark.scores import enroll
+from faceveil.core.arrays import seeded, take, unit
 from support import feature_split, load, settled, trial_of, write_npz
 
 pytestmark = pytest.mark.xdist_group("attacks")

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from faceveil.arrays import seeded
 from faceveil.attacks import Knowledge
 from faceveil.attacks.enumeration import Enumeration
-from faceveil.evaluation.lock_audit import SMALL_LOCK
-from faceveil.features.extractor import Space
+from faceveil.benchmark.lock_audit import SMALL_LOCK
+from faceveil.core.arrays import seeded
+from faceveil.core.space import Space
 from faceveil.schemes.lock import Layout, Lock
 from support import synthetic
 

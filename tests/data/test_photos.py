@@ -13,7 +13,7 @@ from faceveil.data.account import describe_samples, sample_table
 from faceveil.data.images import decode
 from faceveil.data.subjects import subjects_of
 from faceveil.features.choose import describe_features
-from faceveil.params import validated
+from faceveil.workbook.params import validated
 from support import encoded, load, test_data, write_files
 
 

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from faceveil import FaceveilError
-from faceveil.arrays import take
-from faceveil.evaluation.scores import score
+from faceveil.benchmark.scores import score
+from faceveil.core.arrays import take
 from faceveil.schemes.gan import check_device
 from faceveil.schemes.gan_rp import GanRp, shapes_of
 from faceveil.schemes.unprotected import Unprotected

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from faceveil import FaceveilError
-from faceveil.arrays import from_bytes, take, to_bytes
-from faceveil.evaluation.scores import NORMAL, STOLEN_TOKEN, enroll, score
+from faceveil.benchmark.scores import NORMAL, STOLEN_TOKEN, enroll, score
+from faceveil.core.arrays import from_bytes, take, to_bytes
 from faceveil.schemes import SCHEMES, THREATS, make_scheme
 
 SMALL = {"lock": {"subset_size": 3, "directions": 64, "subsets": 2000, "budget": 2000}, "ironmask": {"alpha": 2}}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from faceveil import FaceveilError
-from faceveil.arrays import seeded
+from faceveil.core.arrays import seeded
 from faceveil.schemes.lock import Layout, Lock
 from support import synthetic
 

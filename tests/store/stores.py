@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from faceveil.features.extractor import Extractor, Space
+from faceveil.core.space import Space
+from faceveil.features.extractor import Extractor
 from faceveil.schemes.gan_rp import GanRp
 from faceveil.schemes.lock import Lock
 from faceveil.store.system import System

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from faceveil import FaceveilError
-from faceveil.evaluation.scores import score
-from faceveil.params import validated
-from faceveil.store.calibration import calibrate
+from faceveil.benchmark.calibration import calibrate
+from faceveil.benchmark.scores import score
+from faceveil.workbook.params import validated
 from support import feature_split, load, settled, synthetic, write_npz
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from faceveil import FaceveilError, Store
-from faceveil.arrays import seeded
+from faceveil.core.arrays import seeded
 from faceveil.store import Throttled
 from store.stores import FACES, small_system
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from numpy.random import Generator
 
-from faceveil.arrays import Array
 from faceveil.attacks import bits, gan, generic, linkage, projections, sparse
 from faceveil.attacks.knowledge import Knowledge
+from faceveil.core.arrays import Array
 from faceveil.schemes import SCHEMES, THREATS, Records, Scheme, Threat, scheme_class
 
 __all__ = ["Inverter", "Knowledge", "Linker", "inverters", "is_known", "linkers", "matcher_threat"]

@@ -5,8 +5,8 @@ from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
-from faceveil.arrays import Array, flat
 from faceveil.attacks.knowledge import Knowledge
+from faceveil.core.arrays import Array, flat
 from faceveil.schemes import Records
 from faceveil.schemes.base import TOKEN, Centred
 from faceveil.schemes.bioencoding import BioEncoding
@@ -88,5 +88,5 @@ def _from_signs(scheme: Centred, signs: Array, knowledge: Knowledge) -> Array:
     """A face that keeps these signs when it is made a valid feature vector."""
     sizes = signs / np.abs(signs).max(1, keepdims=True).clip(min=1e-12)
     if knowledge.space.kind == "bits":
-        return knowledge.space.one(signs.shape[1]) * (1 + sizes) / 2
+        return knowledge.space.set_bit(signs.shape[1]) * (1 + sizes) / 2
     return knowledge.face_towards(scheme.centre, sizes * np.sqrt(knowledge.covariance.diagonal()))

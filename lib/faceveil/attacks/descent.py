@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from faceveil.arrays import Array
+from faceveil.core.arrays import Array
 from faceveil.schemes.gan import Tensor
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtri
 
-from faceveil.arrays import Array, blocks
 from faceveil.attacks.knowledge import Knowledge
+from faceveil.core.arrays import Array, blocks
 from faceveil.schemes.lock import Layout, Lock
 
 FEWEST_SUBSETS, MOST_SUBSETS = 12, 48

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.arrays import Array, flat, take
 from faceveil.attacks.descent import minimise, on_device
 from faceveil.attacks.knowledge import Knowledge
+from faceveil.core.arrays import Array, flat, take
 from faceveil.schemes import Records
 from faceveil.schemes.bio_gan import BioGan
 from faceveil.schemes.gan import Gan, Tensor
@@ -96,7 +96,7 @@ def _descend(scheme: Gan, records: Records, knowledge: Knowledge, start: Array) 
 
     def loss(points: Tensor) -> Tensor:
         if space.kind == "bits":  # rounded on the way forward only, to leave a gradient
-            one = space.one(points.shape[1])
+            one = space.set_bit(points.shape[1])
             points = points + ((points > one / 2) * one - points).detach()
         elif space.scaled:
             points = points / points.norm(dim=1, keepdim=True)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.arrays import Array, at_most, blocks, concatenate, flat, take, unit
 from faceveil.attacks.knowledge import Knowledge
+from faceveil.core.arrays import Array, at_most, blocks, concatenate, flat, take, unit
 from faceveil.schemes import Records, Scheme
 
 FACES_TRIED = 1000

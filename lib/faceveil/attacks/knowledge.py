@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from faceveil.arrays import Array, matrix_power, unit
-from faceveil.features.extractor import Space
+from faceveil.core.arrays import Array, matrix_power, unit
+from faceveil.core.space import Space
 
 FOLDS = 10
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from faceveil.arrays import Array, euclidean, flat, unit
 from faceveil.attacks.bits import allowed_words, memory_sums
 from faceveil.attacks.gan import left_factor
+from faceveil.core.arrays import Array, euclidean, flat, unit
 from faceveil.schemes import Records, Scheme
 from faceveil.schemes.bioencoding import BioEncoding
 from faceveil.schemes.bloom import Bloom

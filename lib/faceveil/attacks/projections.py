@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.arrays import Array, blocks
 from faceveil.attacks.descent import minimise, on_device
 from faceveil.attacks.knowledge import Knowledge
+from faceveil.core.arrays import Array, blocks
 from faceveil.schemes import Records
 from faceveil.schemes.base import TOKEN
 from faceveil.schemes.biohash import BioHash

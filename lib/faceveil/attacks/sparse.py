@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.arrays import Array, unit
 from faceveil.attacks.knowledge import Knowledge
+from faceveil.core.arrays import Array, unit
 from faceveil.schemes import Records
 from faceveil.schemes.ironmask import IronMask
 

@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from faceveil.arrays import Array
+from faceveil.core.arrays import Array
 from faceveil.data.samples import FAILURES_TO_ACQUIRE, NOT_AN_IMAGE, Samples
-from faceveil.tables import opaque, percent
+from faceveil.display.tables import opaque, percent
 
 TOO_FEW = "needs more samples than enroll_samples to enroll and probe: serves as an impostor only"
 SURPLUS = "more enroll rows than enroll_samples: not enrolled"

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from faceveil.arrays import Array
-from faceveil.errors import FaceveilError
+from faceveil.core.arrays import Array
+from faceveil.core.errors import FaceveilError
 
 SUFFIXES = (".npz", ".csv", ".tsv")
 MAX_BYTES = 4 * 10**9

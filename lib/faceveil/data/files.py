@@ -10,7 +10,7 @@ from io import FileIO
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, NamedTuple, cast
 
-from faceveil.errors import FaceveilError
+from faceveil.core.errors import FaceveilError
 
 MAX_FILE_BYTES = 500 * 10**6
 MAX_TOTAL_BYTES = 200 * 10**9

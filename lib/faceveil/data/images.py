@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
-from faceveil.arrays import Array
-from faceveil.errors import FaceveilError
+from faceveil.core.arrays import Array
+from faceveil.core.errors import FaceveilError
 
 register_heif_opener()
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from faceveil.arrays import Array, Arrays, concatenate, take
+from faceveil.core.arrays import Array, Arrays, concatenate, take
+from faceveil.core.errors import FaceveilError
 from faceveil.data.embeddings import SUFFIXES, read_embeddings
 from faceveil.data.files import read_files
 from faceveil.data.subjects import subjects_of
-from faceveil.errors import FaceveilError
-from faceveil.params import EMBEDDED, DataParams
+from faceveil.workbook.params import EMBEDDED, DataParams
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from faceveil.errors import FaceveilError
+from faceveil.core.errors import FaceveilError
 
 # For one flat folder, the first of these that groups the files into people.
 FLAT_PATTERNS = (

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from tqdm import tqdm
 
-from faceveil.arrays import Arrays, stack
-from faceveil.cores import on_all_cores
+from faceveil.core.arrays import Arrays, stack
+from faceveil.core.errors import FaceveilError
+from faceveil.core.threads import on_all_cores
 from faceveil.data import Samples, locate
 from faceveil.data.files import read_files
 from faceveil.data.images import decode
-from faceveil.errors import FaceveilError
 from faceveil.features import dlib
-from faceveil.params import DataParams
+from faceveil.workbook.params import DataParams
 
 
 def embed_photos(samples: Samples, params: DataParams) -> Arrays:

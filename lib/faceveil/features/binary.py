@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.arrays import Array, matrix_power, orthonormal, unit
-from faceveil.features.extractor import Extractor, Space
+from faceveil.core.arrays import Array, matrix_power, orthonormal, unit
+from faceveil.core.space import Space
+from faceveil.features.extractor import Extractor
 from faceveil.features.pca import Eigenfaces
 
 SHRINKAGE = 0.2

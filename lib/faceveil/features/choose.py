@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from faceveil.core.errors import FaceveilError
+from faceveil.core.protocols import make_split
 from faceveil.data import Samples
-from faceveil.errors import FaceveilError
 from faceveil.features import dlib
-from faceveil.params import Params
-from faceveil.protocol import make_split
+from faceveil.workbook.params import Params
 
 USUAL_PCA_SIZE = 100
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from faceveil.arrays import Array
-from faceveil.errors import FaceveilError
+from faceveil.core.arrays import Array
+from faceveil.core.errors import FaceveilError
 
 LENGTH = 128
 LONGEST_SIDE = 1024

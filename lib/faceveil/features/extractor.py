@@ -5,25 +5,8 @@ from typing import Literal, Self, cast
 
 import numpy as np
 
-from faceveil.arrays import Array, Arrays, blocks, flat, unit
-
-
-@dataclass(frozen=True)
-class Space:
-    """What a valid feature vector looks like. A forgery has to be one."""
-
-    kind: Literal["real", "bits"]
-    scaled: bool = True
-
-    def one(self, length: int) -> float:
-        """The value of a set bit: with half of them set, a scaled code has length one."""
-        return float(np.sqrt(2 / length)) if self.scaled else 1.0
-
-    def nearest(self, vectors: Array) -> Array:
-        if self.kind == "bits":
-            one = self.one(vectors.shape[-1])
-            return (vectors > one / 2) * one
-        return unit(vectors) if self.scaled else vectors
+from faceveil.core.arrays import Array, Arrays, blocks, flat, unit
+from faceveil.core.space import Space
 
 
 @dataclass(frozen=True)
@@ -43,13 +26,13 @@ class Extractor:
         if self.weights is not None:
             vectors = vectors @ self.weights
         if self.space.kind == "bits":
-            return (vectors > 0) * self.space.one(vectors.shape[1])
+            return (vectors > 0) * self.space.set_bit(vectors.shape[1])
         return self.space.nearest(vectors)
 
     def pictures(self, vectors: Array, contrast: float) -> Array:
         """The faces that these features stand for. Features keep no contrast, so it is given, in grey levels."""
         assert self.weights is not None, "embeddings have no linear way back to pixels"
-        offset = self.space.one(vectors.shape[1]) / 2 if self.space.kind == "bits" else 0
+        offset = self.space.set_bit(vectors.shape[1]) / 2 if self.space.kind == "bits" else 0
         directions = unit((vectors - offset) @ np.linalg.pinv(self.weights, rtol=1e-4))
         return self.mean + contrast * np.sqrt(self.mean.size) * directions.reshape(-1, *self.mean.shape)
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.arrays import Array
+from faceveil.core.arrays import Array
+from faceveil.core.space import Space
 from faceveil.features.binary import Evolution, evolve_code
-from faceveil.features.extractor import Extractor, Space
+from faceveil.features.extractor import Extractor
 from faceveil.features.pca import Eigenfaces, fit_eigenfaces
-from faceveil.params import FeatureParams
+from faceveil.workbook.params import FeatureParams
 
 
 class Fitted(NamedTuple):

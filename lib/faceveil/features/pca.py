@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.decomposition import PCA
 
-from faceveil.arrays import Array, flat
-from faceveil.features.extractor import Extractor, Space
+from faceveil.core.arrays import Array, flat
+from faceveil.core.space import Space
+from faceveil.features.extractor import Extractor
 
 EXACT_UP_TO = 1000
 

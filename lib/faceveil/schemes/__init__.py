@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass
 from importlib import import_module
 from typing import Any
 
-from faceveil.errors import FaceveilError, unknown
+from faceveil.core.errors import FaceveilError, unknown
 from faceveil.schemes.base import THREATS, Records, Scheme, Threat, exposing
 
 __all__ = [

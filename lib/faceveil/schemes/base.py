@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Protocol, Self
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.arrays import Array, Arrays, flat
+from faceveil.core.arrays import Array, Arrays, flat
 
 Records = Arrays  # axis 0 is people
 Threat = Literal["template_only", "database", "full_disclosure"]

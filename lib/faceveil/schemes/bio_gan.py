@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from numpy.random import Generator
 
-from faceveil.arrays import Array
+from faceveil.core.arrays import Array
 from faceveil.schemes.base import Choices, Exposure, Records, exposing
 from faceveil.schemes.gan import WEIGHTS, Gan, Tensor
 

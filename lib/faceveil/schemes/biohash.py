@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from numpy.random import Generator
 
-from faceveil.arrays import Array, orthonormal
+from faceveil.core.arrays import Array, orthonormal
 from faceveil.schemes.base import Choices
 from faceveil.schemes.token import TokenScheme
 

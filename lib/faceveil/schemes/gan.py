@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
-from faceveil.arrays import Array, Arrays, blocks, concatenate, euclidean, stack, take
-from faceveil.errors import FaceveilError
+from faceveil.core.arrays import Array, Arrays, blocks, concatenate, euclidean, stack, take
+from faceveil.core.errors import FaceveilError
 
 Tensor = Any  # a NumPy array or a torch tensor: the same source runs on both
 WEIGHTS = ("w1", "b1", "w2", "b2")

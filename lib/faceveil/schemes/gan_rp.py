@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from numpy.random import Generator
 
-from faceveil.arrays import Array, Arrays
+from faceveil.core.arrays import Array, Arrays
 from faceveil.schemes.base import Exposure, Records, exposing
 from faceveil.schemes.gan import WEIGHTS, Gan, Tensor
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.arrays import Array, orthonormal, stack, unit
+from faceveil.core.arrays import Array, orthonormal, stack, unit
 from faceveil.schemes.base import Centred, Choices, Exposure, Records, exposing, hamming
 
 

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.fft import dct, idct
 
-from faceveil.arrays import Array, blocks, matrix_power, stack, unit
-from faceveil.errors import FaceveilError
+from faceveil.core.arrays import Array, blocks, matrix_power, stack, unit
+from faceveil.core.errors import FaceveilError
 from faceveil.schemes.base import Choices, Exposure, Records, exposing
 
 SALT_BYTES = 16
@@ -100,7 +100,7 @@ class Lock:
 
     def simulate(self, samples: Array, probes: Array, rng: Generator) -> Array:
         """What `distance` gives under one shared salt, from the codes themselves: for error rates in bulk."""
-        from faceveil.cores import in_threads
+        from faceveil.core.threads import in_threads
 
         layout = Layout(self, rng.bytes(SALT_BYTES))
         enrolled = np.array([layout.codes(face) for face in self.whiten(samples.mean(1))])

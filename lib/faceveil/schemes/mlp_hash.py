@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.arrays import Array, orthonormal
+from faceveil.core.arrays import Array, orthonormal
 from faceveil.schemes.base import Choices
 from faceveil.schemes.gan import Tensor
 from faceveil.schemes.token import TokenScheme

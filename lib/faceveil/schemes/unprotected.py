@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from numpy.random import Generator
 
-from faceveil.arrays import Array, euclidean
+from faceveil.core.arrays import Array, euclidean
 from faceveil.schemes.base import Exposure, Records, exposing
 
 

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from threading import Lock
 
-from faceveil.errors import FaceveilError
+from faceveil.core.errors import FaceveilError
 from faceveil.store.sealing import write_once
 
 APPLICATION_ID = int.from_bytes(b"FVL1")

@@ -10,7 +10,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from platformdirs import user_config_path
 
-from faceveil.errors import FaceveilError
+from faceveil.core.errors import FaceveilError
 
 KEY_BYTES, NONCE_BYTES = 32, 12
 

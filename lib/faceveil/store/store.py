@@ -11,8 +11,8 @@ from typing import Self
 
 import numpy as np
 
-from faceveil.arrays import from_bytes, to_bytes
-from faceveil.errors import FaceveilError
+from faceveil.core.arrays import from_bytes, to_bytes
+from faceveil.core.errors import FaceveilError
 from faceveil.schemes import Records
 from faceveil.store import database
 from faceveil.store.sealing import Seal, ensure_key, key_path, read_key

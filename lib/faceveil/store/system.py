@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faceveil.arrays import Array, Arrays
-from faceveil.errors import FaceveilError
+from faceveil.core.arrays import Array, Arrays
+from faceveil.core.errors import FaceveilError
 from faceveil.features.extractor import Extractor
 from faceveil.schemes import Scheme, scheme_class
 

@@ -15,8 +15,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from faceveil.arrays import Arrays, from_bytes
-from faceveil.errors import FaceveilError
+from faceveil.core.arrays import Arrays, from_bytes
+from faceveil.core.errors import FaceveilError
 
 DATA, FEATURES, GAN, SWEEP, EER, SECURITY, COMPARISON = STAGES = (
     *("01_data", "02_features", "03_gan_training", "04_projection_sweep"),

@@ -7,18 +7,18 @@ from typing import Any
 
 import pandas as pd
 
-from faceveil.cores import on_all_cores
-from faceveil.evaluation import training
-from faceveil.evaluation.audit import audit, audit_shape
-from faceveil.evaluation.comparison import Entry, make_entry
-from faceveil.evaluation.configuration import Configuration, headlines
-from faceveil.evaluation.outcomes import Outcome, tabulate
-from faceveil.evaluation.recognition import measure
-from faceveil.evaluation.security_summary import rows_of
-from faceveil.evaluation.trial import Trial, make_trial
-from faceveil.params import Params
+from faceveil.benchmark import training
+from faceveil.benchmark.audit import audit, audit_shape
+from faceveil.benchmark.comparison import Entry, make_entry
+from faceveil.benchmark.configuration import Configuration, headlines
+from faceveil.benchmark.outcomes import Outcome, tabulate
+from faceveil.benchmark.recognition import measure
+from faceveil.benchmark.security_summary import rows_of
+from faceveil.benchmark.trial import Trial, make_trial
+from faceveil.core.threads import on_all_cores
 from faceveil.schemes import Scheme, check_scheme
 from faceveil.workbook.folder import SECURITY
+from faceveil.workbook.params import Params
 from faceveil.workbook.study import Study
 
 

@@ -1,11 +1,11 @@
 """Refuse what cannot work before any kernel starts."""
 
+from faceveil.benchmark.configuration import configurations
+from faceveil.core.protocols import choose_protocol
 from faceveil.data import load_samples
-from faceveil.evaluation.configuration import configurations
 from faceveil.features.choose import choose_features, feature_lengths
-from faceveil.params import Params
-from faceveil.protocol import choose_protocol
 from faceveil.schemes.gan import check_device
+from faceveil.workbook.params import Params
 
 
 def check(params: Params) -> None:

@@ -13,10 +13,9 @@ from typing import Any
 from filelock import Timeout
 from tqdm import tqdm
 
+from faceveil.core.errors import FaceveilError
 from faceveil.data import fingerprint, locate
-from faceveil.errors import FaceveilError
-from faceveil.params import EMBEDDED, Params
-from faceveil.report import versions, write_report
+from faceveil.display.report import versions, write_report
 from faceveil.schemes import scheme_class
 from faceveil.workbook import preflight
 from faceveil.workbook.folder import (
@@ -32,6 +31,7 @@ from faceveil.workbook.folder import (
     workbook_root,
 )
 from faceveil.workbook.lab import PACKAGE, notebook
+from faceveil.workbook.params import EMBEDDED, Params
 from faceveil.workbook.stage import own_keys
 from faceveil.workbook.sweep import Sweep
 
@@ -159,7 +159,7 @@ class Runner:
     def _code(self, stage: str) -> str:
         """A hash of the notebook, the library, its dependencies and any scheme of the user's."""
         own = [scheme_class(name) for name in self.params.schemes if ":" in name and stage >= SWEEP]
-        paths = [notebook(stage, self.root), *sorted(PACKAGE.rglob("*.py")), PACKAGE / "report.html.j2"]
+        paths = [notebook(stage, self.root), *sorted(PACKAGE.rglob("*.py")), PACKAGE / "display/report.html.j2"]
         digest = hashlib.sha256(repr(versions()).encode())
         if own:
             paths += sorted({*(Path(inspect.getfile(scheme)) for scheme in own), *self._users_modules()})

@@ -15,10 +15,9 @@ from IPython.display import HTML, Image, display
 from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
 
-from faceveil import tables
-from faceveil.arrays import Arrays, to_bytes
-from faceveil.errors import unknown
-from faceveil.params import DataParams, FeatureParams, GanParams, SecurityParams, SweepParams, validated
+from faceveil.core.arrays import Arrays, to_bytes
+from faceveil.core.errors import unknown
+from faceveil.display import tables
 from faceveil.workbook.folder import (
     COMPARISON,
     DATA,
@@ -32,6 +31,7 @@ from faceveil.workbook.folder import (
     workbook_root,
     write_privately,
 )
+from faceveil.workbook.params import DataParams, FeatureParams, GanParams, SecurityParams, SweepParams, validated
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

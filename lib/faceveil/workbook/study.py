@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faceveil.arrays import Array, Arrays
+from faceveil.benchmark.configuration import Configuration, configurations
+from faceveil.benchmark.recognition import Recognition
+from faceveil.core.arrays import Array, Arrays
+from faceveil.core.protocols import Split, make_split
+from faceveil.core.space import Space
 from faceveil.data import Samples
-from faceveil.evaluation.configuration import Configuration, configurations
-from faceveil.evaluation.recognition import Recognition
-from faceveil.features.extractor import Extractor, Space
-from faceveil.params import Params, validated
-from faceveil.protocol import Split, make_split
+from faceveil.features.extractor import Extractor
 from faceveil.schemes import UNPROTECTED
 from faceveil.workbook.folder import DATA, EER, FEATURES, GAN, SECURITY, SWEEP, RunFolder, Stamp, part_name
+from faceveil.workbook.params import Params, validated
 
 
 class Study:

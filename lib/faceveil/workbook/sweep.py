@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from faceveil import tables
-from faceveil.errors import FaceveilError
-from faceveil.evaluation.configuration import Configuration, configurations
-from faceveil.evaluation.recognition import Recognition
+from faceveil.benchmark.configuration import Configuration, configurations
+from faceveil.benchmark.recognition import Recognition
+from faceveil.core.errors import FaceveilError
+from faceveil.display import tables
 from faceveil.workbook.folder import SWEEP, RunFolder, part_name
 from faceveil.workbook.stage import Stage
 from faceveil.workbook.study import Study

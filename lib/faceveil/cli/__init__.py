@@ -1,0 +1,30 @@
+"""The `faceveil` command. Each subcommand imports only what it needs."""
+
+import sys
+from collections.abc import Sequence
+
+from faceveil.cli import store, workbook
+from faceveil.cli.parsing import ERROR, INTERRUPTED, Parser
+from faceveil.core.errors import FaceveilError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="faceveil", description="Reproduce, attack and compare cancelable face templates.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for group in (workbook, store):
+        group.add_commands(commands)
+    options, unknown = parser.parse_known_args(arguments)
+    if unknown and not options.passes_options_on:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    options.passed_on = unknown
+    try:
+        return int(options.command(options) or 0)
+    except (FaceveilError, OSError) as error:
+        print(f"faceveil: {error}", file=sys.stderr)
+        return ERROR
+    except KeyboardInterrupt:
+        print("faceveil: interrupted; the same command resumes a run", file=sys.stderr)
+        return INTERRUPTED
+    except Exception:  # status 1 would read as a rejected face
+        sys.excepthook(*sys.exc_info())
+        return ERROR

@@ -1,0 +1,1 @@
+"""Arrays, errors, metrics, intervals and protocols. Nothing here imports the rest of faceveil."""

@@ -1,0 +1,165 @@
+"""The one schema of all parameters. Each belongs to one stage, and later stages inherit it."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from faceveil.core.errors import FaceveilError, unknown
+
+EMBEDDED = "orl"
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("Input should be a number")
+    return value
+
+
+def _decoded(value: Any) -> Any:
+    """Plain papermill passes lists and mappings as text."""
+    return parse_yaml(value, "a parameter") if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    value = _decoded(value)
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _listed_or_all(value: Any) -> Any:
+    return "all" if list(_listed(value)) == ["all"] else _listed(value)
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))
+
+
+def _with_one_group(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groups
+    except re.error as error:
+        raise ValueError(f"Input should be a regular expression ({error})") from error
+    if groups != 1:
+        raise ValueError("Input should have one (group), around the person's name")
+    return pattern
+
+
+Whole = Annotated[int, BeforeValidator(_number), Field(ge=0)]
+Count = Annotated[Whole, Field(ge=1)]
+Real = Annotated[float, BeforeValidator(_number), Field(ge=0, allow_inf_nan=False)]
+Rate = Annotated[Real, Field(gt=0, lt=1)]
+Source = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path | int) else value)]
+FeatureType = Literal["pca", "binary", "dlib", "given"]
+SOME = Field(min_length=1)
+
+
+class _Group(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class DataParams(_Group):
+    data: Annotated[Source, SOME] = EMBEDDED
+    background: Annotated[Source, SOME] | None = None
+    subject_pattern: Annotated[str, AfterValidator(_with_one_group)] | None = None
+    protocol: Literal["auto", "paper", "disjoint"] = "auto"
+    enroll_samples: Count | None = None
+    repeats: Annotated[Count, Field(le=1000)] = 10
+    seed: Whole = 0
+
+    @property
+    def sources(self) -> list[str]:
+        return [self.data, self.background] if self.background else [self.data]
+
+
+class FeatureParams(_Group):
+    features: Annotated[list[FeatureType], SOME, BeforeValidator(_listed), AfterValidator(_distinct)] | None = None
+    pca_size: Annotated[Count, Field(ge=2)] | None = None
+    pca_whitening: Annotated[Real, Field(le=1)] = 0.25
+    binary_size: Annotated[Count, Field(ge=8, le=4096)] = 200
+    ga_generations: Whole = 20
+    scale_features: bool = True
+
+
+class GanParams(_Group):
+    gan_hidden: Annotated[Count, Field(le=4096)] = 16
+    gan_epochs: Whole = 50
+    gan_learning_rate: Annotated[Real, Field(gt=0)] = 0.01
+    gan_activation: Literal["tanh", "relu", "sigmoid"] = "tanh"
+    gan_output: Literal["of_mean", "mean_of_outputs"] = "of_mean"
+    device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"
+
+
+class SweepParams(_Group):
+    shapes: Annotated[
+        Annotated[list[Count], SOME, AfterValidator(_distinct)] | Literal["all"], BeforeValidator(_listed_or_all)
+    ] = "all"
+    schemes: Annotated[list[str], SOME, BeforeValidator(_listed), AfterValidator(_distinct)] = ["gan_rp"]
+    scheme_settings: Annotated[dict[str, dict[str, Any]], BeforeValidator(_decoded)] = {}
+    fmr: Rate = 0.001
+    max_comparisons: Annotated[Count, Field(ge=100)] = 1_000_000
+
+
+class SecurityParams(_Group):
+    attack_fmrs: Annotated[list[Rate], SOME, BeforeValidator(_listed), AfterValidator(_distinct)] = [0.001]
+    attack_repeats: Count = 3
+    max_victims: Annotated[Count, Field(ge=2)] = 100
+    report_faces: bool | None = None
+
+
+class Params(SecurityParams, SweepParams, GanParams, FeatureParams, DataParams):
+    """Where the default is None, the value is chosen to suit the data."""
+
+    def updated(self, **values: Any) -> "Params":
+        """A checked copy with these values. None stands for the default."""
+        return validated(self.model_dump() | values)
+
+
+def validated(values: Mapping[Any, Any]) -> Params:
+    for key in values:
+        if key not in Params.model_fields:
+            raise unknown("parameter", str(key), Params.model_fields)
+    try:
+        return Params(**{key: value for key, value in values.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = fault["loc"][0]
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        raise FaceveilError(f"parameter {key} cannot be {values[key]!r}: {reason}") from None
+
+
+class _Loader(yaml.SafeLoader):  # type: ignore[misc]
+    """Refuses a key given twice, which YAML would settle silently, and reads 010 as ten, not as octal."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for key in keys:
+            if keys.count(key) > 1:
+                raise yaml.YAMLError(f"{key} is given twice")
+        return super().construct_mapping(node, deep)
+
+    def construct_yaml_int(self, node: Any) -> Any:
+        return int(node.value) if re.fullmatch(r"-?(0|[1-9]\d*)", node.value) else node.value
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)  # a folder named by its date
+
+
+def parse_yaml(text: str | bytes, origin: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError as error:
+        raise FaceveilError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def read_params(path: Path) -> dict[str, Any]:
+    values = parse_yaml(path.read_bytes(), str(path))
+    if not isinstance(values, dict | None):
+        raise FaceveilError(f"{path} should hold one 'key: value' on each line, with a space after the colon")
+    for key, value in (values or {}).items():
+        if value is None:
+            raise FaceveilError(f"{path} gives {key} no value: give one, or remove that line for the default")
+    return values or {}
