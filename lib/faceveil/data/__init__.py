@@ -1,5 +1,7 @@
-"""Folders, archives and embedding files, read as samples with subjects."""
+"""Folders, archives, embedding files and arrays, read as samples with subjects."""
 
-from faceveil.data.samples import Samples, fingerprint, is_embedding_file, load_samples, locate
+from faceveil.data.loading import load_samples, samples_from_arrays
+from faceveil.data.samples import Samples
+from faceveil.data.sources import EMBEDDED, fingerprint, is_embedding_file, locate
 
-__all__ = ["Samples", "fingerprint", "is_embedding_file", "load_samples", "locate"]
+__all__ = ["EMBEDDED", "Samples", "fingerprint", "is_embedding_file", "load_samples", "locate", "samples_from_arrays"]

@@ -8,42 +8,25 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
+from faceveil.data.arrays import Embeddings, checked_embeddings
 
 SUFFIXES = (".npz", ".csv", ".tsv")
 MAX_BYTES = 4 * 10**9
-MAX_LENGTH = 4096
+LABELS = ("role", "group", "file")
 SUBJECT_HEADERS = ("subject", "subjects", "subject_id", "person", "person_id", "identity", "name", "label", "class")
 MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 TITLE_LINES = 50
 
 
-class Embeddings(NamedTuple):
-    sources: list[str]
-    subjects: list[str]
-    roles: list[str]
-    vectors: Array
-
-
 def read_embeddings(path: Path) -> Embeddings:
     _check_size(path, path.stat().st_size)
     with np.errstate(over="ignore"):  # such a row becomes infinite, and is skipped by name
-        found = _read_npz(path) if path.suffix.lower() == ".npz" else _read_table(path)
-    if not 2 <= found.vectors.shape[1] <= MAX_LENGTH:
-        raise FaceveilError(f"{path}: vectors hold {found.vectors.shape[1]} values; the limits are 2 to {MAX_LENGTH}")
-    roles = [role.strip().lower() for role in found.roles]
-    has_roles = any(roles)
-    for source, subject, role in zip(found.sources, found.subjects, roles, strict=True):
-        if not subject.strip():
-            raise FaceveilError(f"{path}, {source}: the subject is empty; name the person in every row")
-        if has_roles and role not in ("enroll", "probe"):
-            raise FaceveilError(f"{path}, {source}: the role is {role!r}; it must be 'enroll' or 'probe'")
-    return found._replace(roles=roles)
+        return _read_npz(path) if path.suffix.lower() == ".npz" else _read_table(path)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -62,19 +45,14 @@ def _read_npz(path: Path) -> Embeddings:
         if not {"embeddings", "subjects"} <= set(arrays):
             raise FaceveilError(f"{path} needs the arrays 'embeddings' and 'subjects', but holds {list(arrays)}")
         try:
-            vectors, subjects = arrays["embeddings"].astype(np.float32), arrays["subjects"].astype(str).ravel()
-            roles = arrays["role"].astype(str).ravel() if "role" in arrays else np.full(len(subjects), "")
+            vectors, labels = arrays["embeddings"], {"subject": arrays["subjects"]}
+            labels |= {name.removesuffix("s"): arrays[name] for name in arrays if name.removesuffix("s") in LABELS}
         except (ValueError, zipfile.BadZipFile, MemoryError) as error:
             raise FaceveilError(
                 f"{path} cannot be read ({error}): pickles are never loaded, so save embeddings as one array of "
                 "numbers and subjects as numpy.array(names, dtype=str)"
             ) from None
-    if vectors.ndim != 2 or not len(vectors) == len(subjects) == len(roles):
-        raise FaceveilError(
-            f"{path}: embeddings has the shape {vectors.shape}, but needs one row for each of {len(subjects)} subjects "
-            "(and roles)"
-        )
-    return Embeddings([f"row {row}" for row in range(len(vectors))], subjects.tolist(), roles.tolist(), vectors)
+    return checked_embeddings(str(path), vectors, labels)
 
 
 def _read_table(path: Path) -> Embeddings:
@@ -163,7 +141,7 @@ def _numbers(cells: Sequence[str]) -> Array:
 def _read_rows(path: Path, rows: Iterator[tuple[int, list[str]]], header: list[str]) -> Embeddings:
     subject, width = _subject_column(path, header), max(column for column, name in enumerate(header) if name) + 1
     sources: list[str] = []
-    subjects, roles = [], []
+    labels: dict[str, list[str]] = defaultdict(list)
     vectors: list[Array] = []
     columns: list[int] = []
     decimal_marks: set[str] = set()
@@ -186,8 +164,11 @@ def _read_rows(path: Path, rows: Iterator[tuple[int, list[str]]], header: list[s
         if vectors and len(vector) != len(vectors[0]):
             raise FaceveilError(f"{where} has {len(vector)} values, but {sources[0]} has {len(vectors[0])}: mend one")
         sources.append(f"line {line}")
-        subjects.append(cells[subject])
-        roles.append(cells[header.index("role")] if "role" in header else "")
+        if not cells[subject].strip():
+            raise FaceveilError(f"{where}: the subject is empty; name the person in every row")
+        labels["subject"].append(cells[subject])
+        for name in set(LABELS) & set(header):
+            labels[name].append(cells[header.index(name)])
         vectors.append(vector)
     if not vectors:
         raise FaceveilError(f"{path} has a header but no rows: add one row for each sample")
@@ -195,4 +176,4 @@ def _read_rows(path: Path, rows: Iterator[tuple[int, list[str]]], header: list[s
     counting = np.flatnonzero((np.diff(matrix, axis=0) == 1).all(axis=0))
     if len(matrix) > 2 and len(counting):
         raise FaceveilError(f"{path}: value {counting[0] + 1} of each vector only counts the rows; remove that column")
-    return Embeddings(sources, subjects, roles, matrix)
+    return checked_embeddings(str(path), matrix, labels, sources=sources)

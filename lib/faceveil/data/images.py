@@ -1,20 +1,35 @@
 """Image files, recognised by content, as upright 8-bit pictures."""
 
 import io
+import struct
 import warnings
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
 
 register_heif_opener()
+# Both are about files that are read all the same. The size limit is ours, below.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")
 
-FORMATS = ("JPEG", "PNG", "PPM", "GIF", "BMP", "TIFF", "WEBP", "HEIF")
+FORMATS = ("JPEG", "PNG", "PPM", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "HEIF")
 MAX_PIXELS = 150 * 10**6
 GREY_SIDE = 112
+WHITES = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
+DECODER_FAULTS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class UnreadableImage(FaceveilError):
@@ -25,21 +40,46 @@ class UnreadableImage(FaceveilError):
         return not isinstance(self.__cause__, UnidentifiedImageError)
 
 
-def decode(name: str, content: bytes) -> Image.Image:
-    """The picture in RGB, the right way up."""
+def decode(name: str, content: bytes, longest_side: int | None = None) -> Image.Image:
+    """The picture in RGB, the right way up. A large JPEG is decoded reduced, to no less than `longest_side`."""
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            image = ImageOps.exif_transpose(image)
+        image = Image.open(io.BytesIO(content), formats=FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        if longest_side:
+            width, height = (max(1, side * longest_side // max(image.size)) for side in image.size)
+            image.draft(None, (width, height))
+        return upright_rgb(image)
     except Image.DecompressionBombError:
         raise FaceveilError(f"{name} is past the limit of 150 megapixels: scale it down") from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except DECODER_FAULTS as error:
         raise UnreadableImage(f"{name} is damaged or is no image: use another photo") from error
-    if image.mode.startswith("I"):  # 16-bit grey, which convert() would clip to white
-        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
-    return image.convert("RGBA").convert("RGB") if image.mode == "P" else image.convert("RGB")
+
+
+def upright_rgb(image: Image.Image) -> Image.Image:
+    """An opened picture of any mode, in RGB and turned as its EXIF tag asks."""
+    image.load()
+    # ImageOps.exif_transpose also rewrites the tags, and raises on odd ones that real cameras write.
+    turn = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    if image.mode.startswith(("I", "F")):  # deep grey, which convert() would clip
+        image = Image.fromarray(eight_bit(np.asarray(image)))
+    if image.mode != "RGB":
+        image = (image.convert("RGBA") if image.mode == "P" else image).convert("RGB")
+    return image if turn is None else image.transpose(turn)
+
+
+def eight_bit(pixels: Array) -> Array:
+    """Levels from 0 to 255. No file says how many of its bits are used, so white is the first usual one that fits."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    levels = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
+    lowest, highest = float(levels.min()), float(levels.max())
+    # Resampling leaves floats a little outside their range.
+    overshoot = 1.1 if pixels.dtype.kind == "f" else 1
+    black, white = 0.0, next((white for white in WHITES if highest <= white * overshoot), highest)
+    if lowest < -0.1 * abs(highest):  # centred on zero, as for a network
+        black, white = lowest, max(highest, lowest + 1e-6)
+    return ((levels - black) * (255 / (white - black))).round().clip(0, 255).astype(np.uint8)
 
 
 def is_named_as_image(name: str) -> bool:

@@ -3,23 +3,48 @@
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
+from faceveil.features.face import Face, file_digest
 
 LENGTH = 128
 LONGEST_SIDE = 1024
 SMALL_SIDE = 160
+FILES = ("shape_predictor_5_face_landmarks.dat", "dlib_face_recognition_resnet_model_v1.dat")
 
 
-class Face(NamedTuple):
-    embedding: Array  # NaN where no face was found
-    faces: int  # in the photo
-    ambiguous: bool  # whether another face could be the one meant
+class Dlib:
+    name = "dlib"
+    length = LENGTH
+    description = "dlib's ResNet"
+    longest_side = 2000
+    releases_gil = False
+
+    @property
+    def identity(self) -> str:
+        return _identity()
+
+    def require(self) -> None:
+        require()
+
+    def embed(self, image: Image.Image) -> Face:
+        return embed(image)
+
+
+@cache
+def _identity() -> str:
+    return "dlib:" + "+".join(file_digest(_folder() / name) for name in FILES)
+
+
+def _folder() -> Path:
+    require()
+    # Importing this package fails without pkg_resources, and only its files are needed.
+    spec = find_spec("face_recognition_models")
+    return Path(str(spec and spec.origin)).with_name("models")
 
 
 def is_installed() -> bool:
@@ -62,14 +87,7 @@ def embed(image: Image.Image) -> Face:
 
 @cache
 def _models() -> tuple[Any, Any, Any]:
-    require()
+    landmarks, network = (str(_folder() / name) for name in FILES)
     import dlib
 
-    # Importing this package fails without pkg_resources, and only its files are needed.
-    spec = find_spec("face_recognition_models")
-    models = Path(str(spec and spec.origin)).with_name("models")
-    return (
-        dlib.get_frontal_face_detector(),
-        dlib.shape_predictor(str(models / "shape_predictor_5_face_landmarks.dat")),
-        dlib.face_recognition_model_v1(str(models / "dlib_face_recognition_resnet_model_v1.dat")),
-    )
+    return dlib.get_frontal_face_detector(), dlib.shape_predictor(landmarks), dlib.face_recognition_model_v1(network)

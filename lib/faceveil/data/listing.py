@@ -1,0 +1,70 @@
+"""The account of a data set: one entry for every file or row that went in, used or not.
+
+| Column | Holds |
+|---|---|
+| `source` | Where to find it: a photo's path, "row 3" or "line 5" |
+| `subject`, `group`, `role` | As the data gave them, or "" |
+| `file` | A photo's path, or the file that an embedding was made from, or "" |
+| `digest` | A hash of its pixels or values |
+| `resized` | Whether the picture was brought to the common size |
+| `background` | Whether it is from the background set |
+| `reason` | Why it was skipped, or "" if it was used |
+| `same_as` | For a copy, the entry that is used in its place, and otherwise -1 |
+"""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from faceveil.core.arrays import Array, Arrays
+
+NOT_AN_IMAGE = "not an image"
+IGNORED = "an array or column that is not used"
+NOT_A_SAMPLE = "a repeated header or a summary row"
+UNREADABLE = "unreadable image"
+NO_FACE = "no face found"
+NOT_FINITE = "missing or non-finite value"
+ZERO = "zero vector"
+NOBODY = "no person is named"
+DUPLICATE = "duplicate"
+NEAR_COPY = "near-copy"
+CONFLICT = "the same sample is given for two people"
+ALSO_EVALUATED = "a background person whose name is also in data"
+
+NEVER_SAMPLES = (NOT_AN_IMAGE, IGNORED, NOT_A_SAMPLE)
+FAILURES_TO_ACQUIRE = (UNREADABLE, NO_FACE, NOT_FINITE, ZERO)
+
+DEFAULTS = {
+    "subject": "",
+    "group": "",
+    "role": "",
+    "file": "",
+    "digest": "",
+    "resized": False,
+    "background": False,
+    "reason": "",
+    "same_as": -1,
+}
+
+
+def new_listing(sources: Sequence[str], **columns: ArrayLike) -> Arrays:
+    """Columns that are not given take their defaults, and a single value stands for a whole column."""
+    listing = {"source": np.array(sources, dtype=str)}
+    for name, default in DEFAULTS.items():
+        listing[name] = np.broadcast_to(np.asarray(columns.get(name, default), type(default)), len(sources)).copy()
+    return listing
+
+
+def skipping(listing: Arrays, entries: Array, reason: str) -> Arrays:
+    """The listing with these entries (indices or a mask) skipped, unless they are skipped already."""
+    chosen = np.zeros(len(listing["reason"]), bool)
+    chosen[entries] = True
+    if not chosen.any():
+        return listing
+    return listing | {"reason": np.where(chosen & (listing["reason"] == ""), reason, listing["reason"])}
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

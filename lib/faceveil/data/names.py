@@ -1,0 +1,44 @@
+"""People's names, as different hands write them."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from faceveil.core.arrays import Array
+
+# What a missing value turns into when it is made text. "Nan" and "NA" can be names.
+MISSING = {"nan", "NaN", "None", "<NA>"}
+
+
+def tidy(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def name_key(name: str) -> str:
+    """The same for names that differ only in case or in the kind of space."""
+    return tidy(name).casefold()
+
+
+def one_spelling(names: Iterable[str]) -> Array:
+    """Each name in the commonest of its spellings."""
+    written = list(names)
+    commonest: dict[str, str] = {}
+    spelling = {}
+    for name, _ in Counter(written).most_common():
+        spelling[name] = commonest.setdefault(name_key(name), tidy(name))
+    return np.array([spelling[name] for name in written], dtype=str)
+
+
+def as_text(labels: ArrayLike) -> list[str]:
+    """Labels of any type as text, so that 7 and 7.0 are both "7", and a missing one is ""."""
+    return [_text(label) for label in np.asarray(labels).ravel().tolist()]
+
+
+def _text(label: object) -> str:
+    if isinstance(label, float) and label.is_integer():
+        return str(int(label))
+    text = label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+    return "" if text in MISSING else text

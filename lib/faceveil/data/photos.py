@@ -1,0 +1,79 @@
+"""Photos from a folder, an archive or an array, as small grey pictures of one size."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from faceveil.core.arrays import Array, Arrays
+from faceveil.core.errors import FaceveilError
+from faceveil.data.files import read_files
+from faceveil.data.images import UnreadableImage, decode, eight_bit, fitted, is_named_as_image, small_grey
+from faceveil.data.listing import NOT_AN_IMAGE, NOT_FINITE, UNREADABLE, digest, new_listing
+from faceveil.data.subjects import subjects_of
+
+
+class Photo(NamedTuple):
+    grey: Image.Image | None = None
+    digest: str = ""
+    reduced: bool = False
+    reason: str = ""  # why there is no picture
+
+
+class Photos(NamedTuple):
+    listing: Arrays
+    greys: list[Image.Image]  # one for each entry that is not skipped
+
+
+def read_photos(path: Path, subject_pattern: str | None) -> Photos:
+    found = dict(sorted((name, _read(name, content)) for name, content in read_files(path)))
+    meant = [name for name, photo in found.items() if photo.reason != NOT_AN_IMAGE]
+    if not meant:
+        raise FaceveilError(f"{path} holds no images: it needs a folder of photos for each person")
+    subjects = dict(zip(meant, subjects_of(meant, subject_pattern), strict=True))
+    names = list(found)
+    return _listed(names, list(found.values()), file=names, subject=[subjects.get(name, "") for name in names])
+
+
+def photos_from_array(pictures: Array, labels: dict[str, list[str]]) -> Photos:
+    """From N x H x W grey or N x H x W x 3 colour pictures, and the listing's columns for them."""
+    finite = np.isfinite(pictures).reshape(len(pictures), -1).all(axis=1)
+    photos = [
+        _photo(Image.fromarray(pixels).convert("RGB")) if usable else Photo(reason=NOT_FINITE)
+        for pixels, usable in zip(eight_bit(pictures), finite, strict=True)
+    ]
+    return _listed([f"row {row}" for row in range(len(photos))], photos, **labels)
+
+
+def at_one_size(sets: Sequence[Photos]) -> Array:
+    """All pictures (N x H x W) at the commonest size. The listings are told which had another."""
+    sizes = Counter(grey.size for photos in sets for grey in photos.greys)
+    if not sizes:
+        return np.empty((0, 0, 0), np.uint8)
+    size = sizes.most_common(1)[0][0]
+    for listing, greys in sets:
+        listing["resized"][listing["reason"] == ""] |= np.array([grey.size != size for grey in greys], bool)
+    return np.stack([fitted(grey, size) for photos in sets for grey in photos.greys])
+
+
+def _read(name: str, content: bytes | None) -> Photo:
+    if content is None:
+        return Photo(reason=NOT_AN_IMAGE)
+    try:
+        return _photo(decode(name, content))
+    except UnreadableImage as error:
+        return Photo(reason=UNREADABLE if error.recognised or is_named_as_image(name) else NOT_AN_IMAGE)
+
+
+def _photo(image: Image.Image) -> Photo:
+    grey = small_grey(image)
+    return Photo(grey, digest(image.tobytes()), grey.size != image.size)
+
+
+def _listed(sources: list[str], photos: list[Photo], **labels: list[str]) -> Photos:
+    greys, digests, reduced, reasons = zip(*photos, strict=True)
+    listing = new_listing(sources, digest=digests, resized=reduced, reason=reasons, **labels)
+    return Photos(listing, [grey for grey in greys if grey is not None])
