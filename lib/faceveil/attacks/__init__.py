@@ -1,101 +1,82 @@
-"""The one table of which attack suits which scheme and threat.
+"""Which attacks a scheme meets: those written for it or its base classes, its own, the user's, and the generic ones."""
 
-An attack gets the scheme, the fields that its threat exposes, public knowledge and a random generator. It never gets
-a victim's samples. An inverter returns one estimated feature vector for each record. A linker gets two batches of
-records, and returns a distance between each pair.
-"""
-
-from collections.abc import Callable, Set
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from numpy.random import Generator
-
-from faceveil.attacks import bits, gan, generic, linkage, projections, sparse
+from faceveil.attacks import generic, linkage
+from faceveil.attacks.base import Attack, Experiment, Linker
 from faceveil.attacks.knowledge import Knowledge
-from faceveil.core.arrays import Array
-from faceveil.schemes import SCHEMES, THREATS, Records, Scheme, Threat, scheme_class
+from faceveil.attacks.outcome import CHANCE, WORST_CASE
+from faceveil.core.errors import FaceveilError
+from faceveil.schemes import THREATS, Scheme, Threat, is_built_in
+from faceveil.schemes.base import KEY, SCORES_ONLY, Comparable, Keyed, Traits
 
-__all__ = ["Inverter", "Knowledge", "Linker", "inverters", "is_known", "linkers", "matcher_threat"]
+__all__ = ["Arsenal", "Attack", "Experiment", "Knowledge", "Linker", "arsenal", "written_for"]
 
-
-class Inverter(NamedTuple):
-    name: str
-    threat: Threat
-    run: Callable[[Any, Records, Knowledge, Generator], Array]
+RESERVED_NAMES = (CHANCE, WORST_CASE, "several_records", "inverted_faces", "cross_matching", "replay")
 
 
-class Linker(NamedTuple):
-    name: str
-    threat: Threat
-    run: Callable[[Any, Records, Records], Array]
+class Arsenal(NamedTuple):
+    """Within a threat, the attack that is likeliest to recover the face comes first."""
+
+    attacks: list[Attack]
+    linkers: list[Linker]
+    experiments: list[Experiment]
 
 
-INVERTERS = {
-    "gan_rp": [
-        Inverter("factorisation", "template_only", gan.factorise),
-        Inverter("inversion", "database", gan.invert_projection),
-        Inverter("preimage", "database", gan.projection_preimage),
-        Inverter("known_key", "full_disclosure", gan.reorder_key),
-    ],
-    "bio_gan": [
-        Inverter("inversion", "database", gan.invert_generator),
-        Inverter("preimage", "database", gan.output_preimage),
-    ],
-    "biohash": [Inverter("inversion", "full_disclosure", projections.fit_signs)],
-    "random_projection": [Inverter("inversion", "full_disclosure", projections.solve_linear)],
-    "iom": [Inverter("inversion", "full_disclosure", projections.fit_maxima)],
-    "mlp_hash": [Inverter("inversion", "full_disclosure", projections.fit_network)],
-    "bloom": [Inverter("inversion", "full_disclosure", bits.arrange_words)],
-    "bioencoding": [Inverter("inversion", "database", bits.choose_words)],
-    "hetero": [
-        Inverter("inversion", "database", bits.factorise_memory),
-        Inverter("known_key", "full_disclosure", bits.recall_with_key),
-    ],
-    "ironmask": [Inverter("sparse_recovery", "database", sparse.recover_codeword)],
-}
-
-LINKERS = {
-    "gan_rp": [Linker("column_space", "template_only", linkage.column_space)],
-    "bloom": [Linker("best_key", "template_only", linkage.best_key)],
-    "bioencoding": [Linker("common_words", "database", linkage.common_words)],
-    "hetero": [Linker("memory_rows", "database", linkage.memory_rows)],
-}
+def arsenal(scheme: Scheme, extra: Sequence[Any] = ()) -> Arsenal:
+    """`extra` holds the attacks and linkers that the user aims at every scheme."""
+    found = [*written_for(scheme), *_listed(Traits.of(scheme).attacks), *_generic(scheme), *_listed(extra)]
+    names: set[tuple[type, str, str]] = set()
+    for item in found:
+        if isinstance(item, Experiment):
+            continue
+        if item.name in RESERVED_NAMES or (type(item), item.name, item.threat) in names:
+            raise FaceveilError(f"{type(scheme).__name__} already meets an attack named {item.name!r}: rename yours")
+        names.add((type(item), item.name, item.threat))
+    return Arsenal(
+        [item for item in found if isinstance(item, Attack)],
+        [item for item in found if isinstance(item, Linker)],
+        [item for item in found if isinstance(item, Experiment)],
+    )
 
 
-def is_known(scheme: Scheme) -> bool:
-    """Whether attacks were written for this very scheme, or it meets only the generic ones."""
-    return bool(_name(scheme))
+def written_for(scheme: Scheme) -> list[Attack | Linker | Experiment]:
+    """Our attacks on this scheme, or on the scheme of ours that it is a subclass of."""
+    for kind in filter(is_built_in, type(scheme).__mro__):
+        module = kind.__module__.replace(".schemes.", ".attacks.")
+        if find_spec(module):
+            return list(import_module(module).ATTACKS)
+    return []
 
 
-def matcher_threat(scheme: Scheme, fields: Set[str]) -> Threat | None:
-    """The weakest attacker who sees the whole record, and so can run the matcher."""
-    return next((threat for threat in THREATS if fields <= scheme.exposes.get(threat, set())), None)
+def threats_with_new_fields(scheme: Scheme) -> list[Threat]:
+    """The threats that see more of a stored record than the one before."""
+    discarded = {KEY} if isinstance(scheme, Keyed) else set()
+    views = [set(), *(set(scheme.exposes[threat]) - discarded for threat in THREATS)]
+    return [threat for threat, before, view in zip(THREATS, views, views[1:], strict=False) if view != before]
 
 
-def inverters(scheme: Scheme, fields: Set[str]) -> list[Inverter]:
-    """Each attack under the weakest threat that allows it. Within a threat, the best inversion comes first."""
-    found = list(INVERTERS.get(_name(scheme), []))
-    if _name(scheme) == "lock":  # hashes have nothing to learn from or to climb: see `enumeration`
-        return found
-    if threat := matcher_threat(scheme, fields):
-        if scheme.fixed_threshold is None:
-            found.append(Inverter("hill_climbing", threat, generic.climb))
-        found.append(Inverter("other_faces", threat, generic.try_faces))
-    return [*found, *(Inverter("regression", threat, generic.regress) for threat in _new_views(scheme, fields))]
-
-
-def linkers(scheme: Scheme, fields: Set[str]) -> list[Linker]:
-    found = [Linker("field_distance", threat, linkage.field_distance) for threat in _new_views(scheme, fields)]
-    if hasattr(scheme, "compare"):
+def _generic(scheme: Scheme) -> list[Attack | Linker]:
+    found: list[Attack | Linker] = []
+    if scheme.fixed_threshold is None:
+        found.append(Attack("hill_climbing", SCORES_ONLY, generic.climb))
+        found.append(Attack("score_equations", SCORES_ONLY, generic.solve_scores))
+    found.append(Attack("other_faces", SCORES_ONLY, generic.try_faces))
+    for threat in threats_with_new_fields(scheme):
+        if not Traits.of(scheme).stores_only_hashes:
+            found.append(Attack("regression", threat, generic.regress))
+        found.append(Linker("field_distance", threat, linkage.field_distance))
+    if isinstance(scheme, Comparable):
         found.append(Linker("matcher_distance", "template_only", linkage.matcher_distance))
-    return found + LINKERS.get(_name(scheme), [])
+    return found
 
 
-def _name(scheme: Scheme) -> str:
-    return next((name for name in SCHEMES if type(scheme) is scheme_class(name)), "")
-
-
-def _new_views(scheme: Scheme, fields: Set[str]) -> list[Threat]:
-    """The threats that see more of a record than the one before."""
-    views = {frozenset(fields & scheme.exposes.get(threat, set())): threat for threat in reversed(THREATS)}
-    return sorted((threat for view, threat in views.items() if view), key=THREATS.index)
+def _listed(given: Any) -> list[Attack | Linker | Experiment]:
+    items = list(given) if isinstance(given, list | tuple) else [given]
+    for item in items:
+        if not isinstance(item, Attack | Linker | Experiment):
+            raise FaceveilError(f"attacks holds {item!r}: wrap a function as faceveil.Attack(name, threat, function)")
+    return items

@@ -1,65 +1,96 @@
 """Attacks that suit any scheme, since they use nothing but its interface."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.random import Generator
 
 from faceveil.attacks.knowledge import Knowledge
-from faceveil.core.arrays import Array, at_most, blocks, concatenate, flat, take, unit
+from faceveil.attacks.matcher import Matcher
+from faceveil.core.arrays import Array, at_most, blocks, concatenate, flat, unit
 from faceveil.schemes import Records, Scheme
+from faceveil.schemes.scoring import bytes_in_memory
 
 FACES_TRIED = 1000
 CLIMBING_STEPS = 40
 CLIMBING_TRIALS = 48
+QUERIES = CLIMBING_STEPS * (CLIMBING_TRIALS + 1)
 REGRESSION_RECORDS = 200
 REGRESSION_VALUES = 4096
 
-
-def count(records: Records) -> int:
-    return len(next(iter(records.values())))
+Scored = Mapping[str, Matcher]  # what `scores_only` sees
 
 
-def random_face(scheme: Scheme, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-    """The chance level of every other attack."""
-    return rng.choice(knowledge.faces, count(records))
-
-
-def try_faces(scheme: Scheme, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+def try_faces(scheme: Scheme, seen: Scored, knowledge: Knowledge, rng: Generator) -> Array:
     """Present other people's faces, and keep the nearest."""
     faces = knowledge.faces[at_most(FACES_TRIED, len(knowledge.faces), rng)]
-    return faces[scheme.distance(records, faces).argmin(1)]
+    return faces[seen["matcher"](faces).argmin(1)]
 
 
-def climb(scheme: Scheme, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+def guess_blindly(scheme: Scheme, seen: Scored, knowledge: Knowledge, rng: Generator) -> Array:
+    """Brute force, as the control for `climb`: as many queries, each a valid vector drawn without any knowledge."""
+    guesses = _random_vectors(QUERIES, knowledge, rng)
+    return guesses[seen["matcher"](guesses).argmin(1)]
+
+
+def climb(scheme: Scheme, seen: Scored, knowledge: Knowledge, rng: Generator) -> Array:
     """From the nearest other face, follow the distance downhill, judging its slope by pairs of opposite trials."""
-    found = try_faces(scheme, records, knowledge, rng)
+    found, space = try_faces(scheme, seen, knowledge, rng), knowledge.space
+    steps = []
+    for stride in np.geomspace(0.7, 0.15, CLIMBING_STEPS):
+        moves = stride * rng.standard_normal((CLIMBING_TRIALS // 2, found.shape[1])) @ knowledge.spread
+        steps.append(np.vstack([np.zeros_like(moves[:1]), moves, -moves]))
     for victim, point in enumerate(found.copy()):
-        record, lowest = take(records, slice(victim, victim + 1)), np.inf
-        for stride in np.geomspace(0.7, 0.15, CLIMBING_STEPS):
-            moves = stride * rng.standard_normal((CLIMBING_TRIALS // 2, len(point))) @ knowledge.spread
-            moves = np.vstack([moves, -moves])
-            trials = knowledge.space.nearest(np.vstack([point, point + moves]))
-            distances = scheme.distance(record, trials)[0]
+        distance_to, lowest = seen["matcher"].of(victim), np.inf
+        for moves in steps:
+            trials = space.nearest(point + moves)
+            distances = distance_to(trials)
             if distances.min() < lowest:
                 found[victim], lowest = trials[distances.argmin()], distances.min()
-            merit = unit(distances[1:].mean() - distances[1:])
-            point = point + 0.3 * merit @ moves
-            point = point if knowledge.space.kind == "bits" else knowledge.space.nearest(point)
+            merits = unit(distances[1:].mean() - distances[1:])
+            point = point + 0.3 * merits @ moves[1:]
+            if space.kind != "bits":  # bits keep their fractions, which gather evidence over the steps
+                point = space.nearest(point)
     return found
+
+
+def solve_scores(scheme: Scheme, seen: Scored, knowledge: Knowledge, rng: Generator) -> Array:
+    """A Euclidean distance is |x|^2 - 2 x.t + |t|^2 when squared, so n + 1 of them are linear equations for t."""
+    probes = _random_vectors(len(knowledge.mean) + 1, knowledge, rng)
+    equations = np.column_stack([-2 * probes, np.ones(len(probes))])
+    right_sides = seen["matcher"](probes) ** 2 - np.vecdot(probes, probes)
+    return np.linalg.solve(equations.T @ equations + 1e-10 * np.eye(len(probes)), equations.T @ right_sides.T)[:-1].T
 
 
 def regress(scheme: Scheme, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
     """Enroll other people, and learn to read a face off a record. This finds leaks that no key changes."""
     faces = knowledge.faces[at_most(REGRESSION_RECORDS, len(knowledge.faces), rng)]
-    sizes = {name: field[0].size for name, field in records.items()}
-    columns = {name: at_most(REGRESSION_VALUES, size, rng) for name, size in sizes.items()}
+    directions = read_off_records(scheme, records, faces[:, None], faces - knowledge.mean, rng)
+    return knowledge.face_towards(knowledge.mean, directions)
+
+
+def read_off_records(scheme: Scheme, records: Records, samples: Array, answers: Array, rng: Generator) -> Array:
+    """A ridge regression from the fields in `records` to `answers`, learnt on other people's records.
+
+    `samples` is people x samples x features, `answers` people x values, and the result records x values.
+    """
+    columns = {name: at_most(REGRESSION_VALUES, field[0].size, rng) for name, field in records.items()}
 
     def values(batch: Records) -> Records:
-        return {name: flat(batch[name])[:, chosen].astype(float) for name, chosen in columns.items()}
+        return {name: flat(batch[name])[:, chosen].astype(float) for name, chosen in columns.items() if name in batch}
 
-    parts = (faces[part, None] for part in blocks(len(faces), 8 * sum(sizes.values())))
+    parts = (samples[part] for part in blocks(len(samples), bytes_in_memory(records)))
     examples = concatenate([values(scheme.enroll(part, rng.spawn(len(part)))) for part in parts])
-    known, wanted = (np.hstack(list(batch.values())) for batch in (examples, values(records)))
+    known, wanted = (np.hstack([batch[name] for name in examples]) for batch in (examples, values(records)))
     mean, deviation = known.mean(0), known.std(0) + 1e-12
     known, wanted = (known - mean) / deviation, (wanted - mean) / deviation
     kernel = known @ known.T + 0.01 * known.shape[1] * np.eye(len(known))
-    return knowledge.face_towards(knowledge.mean, wanted @ known.T @ np.linalg.solve(kernel, faces - knowledge.mean))
+    return wanted @ known.T @ np.linalg.solve(kernel, answers)
+
+
+def _random_vectors(count: int, knowledge: Knowledge, rng: Generator) -> Array:
+    """Count x features, uniform over the valid feature vectors."""
+    length, space = len(knowledge.mean), knowledge.space
+    if space.kind == "bits":
+        return rng.integers(2, size=(count, length)) * space.set_bit(length)
+    return space.nearest(knowledge.face_towards(np.zeros(1), rng.standard_normal((count, length))))

@@ -1,15 +1,23 @@
-"""Confidence intervals that resample people, since comparisons that share a person are not independent."""
+"""Confidence intervals that resample people, since comparisons that share a person are not independent.
 
+Resampling only knows the errors that were seen. Where errors are rare, the people who make them may all be missing from
+the group, so each upper limit also allows for one such person or pair more (after Fay and Feuer 1997).
+"""
+
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, ndtri
 
 from faceveil.core.arrays import Array, Arrays, seeded
 from faceveil.core.scores import Scores
 
 DRAWS = 200
 TAIL = 0.025
+RATES = ("eer", "fmr", "fnmr")
+EXACT_RANKS = 1500  # beyond these, every so many of the sorted comparisons stand for the others
+UNSEEN_FAILURES = 0.4  # the share of their comparisons that the missing person or pair gets wrong
 
 
 class Interval(NamedTuple):
@@ -20,62 +28,99 @@ class Interval(NamedTuple):
         return f"{100 * self.low:.3f}% to {100 * self.high:.3f}%"
 
 
+def intervals(
+    scores: Scores, threshold: float = np.nan, *, seed: int = 0, variance_factor: float = 1, tail: float = TAIL
+) -> dict[str, Interval]:
+    """For the `eer` of one set of scores, and for its `fmr` and `fnmr` at the threshold."""
+    people = int(max(scores.claimed.max(), scores.owner.max())) + 1
+    draws, unseen = resampled_rates(scores, resampled_people(people, seed), threshold), unseen_errors(scores)
+    rates = {"eer": scores.eer} | scores.rates(threshold)._asdict()
+    return {
+        rate: rate_interval(rates[rate], draws[rate], unseen[rate], variance_factor=variance_factor, tail=tail)
+        for rate in RATES
+    }
+
+
+@lru_cache(maxsize=1)
 def resampled_people(people: int, seed: int) -> Array:
-    """How often each person is in each draw. All splits and schemes share these, so that differences are paired."""
-    return seeded(seed, "bootstrap").multinomial(people, np.full(people, 1 / people), DRAWS).astype(float)
+    """Draws x people: how often each is drawn. All splits and schemes share these, so that differences are paired."""
+    return seeded(seed, "bootstrap").multinomial(people, np.full(people, 1 / people), DRAWS).astype(np.float32)
 
 
 def resampled_rates(scores: Scores, counts: Array, threshold: float) -> Arrays:
-    """The `eer`, and the `fmr` and `fnmr` at the threshold, in each draw."""
-    order = np.argsort(scores.distance)
-    distance, claimed, owner = (column[order] for column in (scores.distance, scores.claimed, scores.owner))
-    same = claimed == owner
-    cuts = _cuts(distance, same, threshold)
-    levels = cuts.searchsorted(distance)
+    """The `eer`, and the `fmr` and `fnmr` at the threshold, in each draw of `counts`."""
+    same = scores.claimed == scores.owner
+    genuine, genuine_weights = _telling_rows(np.flatnonzero(same), -scores.genuine)
+    impostor, impostor_weights = _telling_rows(np.flatnonzero(~same), scores.impostor)
+    genuine, genuine_weights = genuine[::-1], genuine_weights[::-1]
 
-    def accepted(chosen: Array, *people: Array) -> Array:
-        """Draws x cuts: the weighted share of these comparisons at or below each cut."""
-        level, members = levels[chosen], [side[chosen] for side in people]
-        totals = np.array([np.bincount(level, _product(draw, members), len(cuts) + 1) for draw in counts]).cumsum(1)
+    # FNMR only moves at genuine distances, and a few hundred impostors follow FMR closely enough between them.
+    steps = scores.distance[genuine]
+    between = scores.distance[impostor[:: max(1, len(impostor) // 200)]]
+    cuts = np.r_[np.unique(np.r_[-np.inf, steps, np.nextafter(steps, -np.inf), between]), threshold]
+
+    def accepted(rows: Array, weights: Array) -> Array:
+        """Cuts x draws: the weighted share of these sorted comparisons at or below each cut."""
+        totals = np.vstack([np.zeros(len(counts)), weights.cumsum(0, dtype=float)])
         with np.errstate(invalid="ignore"):  # a draw may hold none of a small split's people
-            return totals[:, :-1] / totals[:, -1:]
+            return totals[scores.distance[rows].searchsorted(cuts, "right")] / totals[-1]
 
-    fmr, fnmr = accepted(~same, claimed, owner), 1 - accepted(same, claimed)
-    closest = np.abs(fmr - fnmr).argmin(1)[:, None]
-    eer = np.take_along_axis((fmr + fnmr) / 2, closest, 1)[:, 0]
-    if np.isnan(threshold):
-        return {"eer": eer, "fmr": np.full_like(eer, np.nan), "fnmr": np.full_like(eer, np.nan)}
-    return {"eer": eer, "fmr": fmr[:, cuts.searchsorted(threshold)], "fnmr": fnmr[:, cuts.searchsorted(threshold)]}
+    drawn = np.ascontiguousarray(counts.T)
+    fnmr = 1 - accepted(genuine, genuine_weights * drawn[scores.claimed[genuine]])
+    fmr = accepted(impostor, impostor_weights * drawn[scores.claimed[impostor]] * drawn[scores.owner[impostor]])
+    closest, draws = np.abs(fmr - fnmr)[:-1].argmin(0), np.arange(len(counts))
+    unknown = np.nan if np.isnan(threshold) else 0
+    return {"eer": (fmr + fnmr)[closest, draws] / 2, "fmr": fmr[-1] + unknown, "fnmr": fnmr[-1] + unknown}
+
+
+def unseen_errors(scores: Scores) -> dict[str, float]:
+    """How far each rate would rise with one more person who is often rejected, or one more pair of look-alikes."""
+    same = scores.claimed == scores.owner
+    pairs = scores.claimed.astype(np.int64) * (int(scores.owner.max()) + 1) + scores.owner
+
+    def rise(chosen: Array) -> float:
+        sizes = np.unique(pairs[chosen], return_counts=True)[1]
+        typical = (sizes**2).sum() / sizes.sum()  # the size of the group that a random comparison lies in
+        return float(max(1, UNSEEN_FAILURES * typical) / sizes.sum())
+
+    fnmr, fmr = rise(same), 2 * rise(~same)  # look-alikes match both ways round
+    return {"eer": fnmr / 2, "fmr": fmr, "fnmr": fnmr}
 
 
 def rate_interval(
-    rate: float, draws: Array, trials: int, *, variance_factor: float = 1, tail: float = TAIL
+    rate: float, draws: Array, unseen: float, *, variance_factor: float = 1, tail: float = TAIL
 ) -> Interval:
-    """A 95% Clopper-Pearson interval, for as many independent trials as would spread like the draws.
-
-    That is the method of Korn and Graubard 1998. Unlike percentiles, it does not collapse where no error was seen.
-    """
+    """Quantiles of beta distributions that spread like the draws. `unseen` is that rate's from `unseen_errors`."""
     draws = draws[np.isfinite(draws)]
     if np.isnan(rate) or not len(draws):
         return Interval(np.nan, np.nan)
-    size = (rate * (1 - rate) / draws.var() if 0 < rate < 1 and draws.var() > 0 else trials) / variance_factor
-    errors = rate * size
-    low = betaincinv(errors, size - errors + 1, tail) if rate > 0 else 0
-    high = betaincinv(errors + 1, size - errors, 1 - tail) if rate < 1 else 1
-    return Interval(float(low), float(high))
+    if rate > 0.5:  # here it is the successes that are rare
+        low, high = rate_interval(1 - rate, draws, unseen, variance_factor=variance_factor, tail=tail)
+        return Interval(1 - high, 1 - low)
+    variance = max(draws.var(), rate * unseen / 4) * variance_factor
+    low = _beta_quantile(rate, variance, tail) if rate > 0 else 0.0
+    high = _beta_quantile(min(rate + unseen, 0.999), variance + unseen**2 * variance_factor, 1 - tail)
+    return Interval(min(low, rate), max(high, rate))
 
 
-def difference_interval(first: Array, second: Array) -> Interval:
+def difference_interval(difference: float, first: Array, second: Array, unseen: float) -> Interval:
+    """For the difference of two rates on the same people, from their draws. Either may have the unseen errors."""
     differences = (first - second)[np.isfinite(first - second)]
-    return Interval(*np.quantile(differences, [TAIL, 1 - TAIL])) if len(differences) else Interval(np.nan, np.nan)
+    if not len(differences):
+        return Interval(np.nan, np.nan)
+    margin = float(ndtri(1 - TAIL) * np.sqrt(differences.var() + unseen**2))
+    return Interval(difference - margin, difference + margin)
 
 
-def _product(draw: Array, members: list[Array]) -> Array:
-    return draw[members[0]] if len(members) == 1 else draw[members[0]] * draw[members[1]]
+def _beta_quantile(mean: float, variance: float, level: float) -> float:
+    trials = max(mean * (1 - mean) / variance - 1, 1)
+    return float(betaincinv(mean * trials, (1 - mean) * trials, level))
 
 
-def _cuts(distance: Array, same: Array, threshold: float) -> Array:
-    """FNMR only moves at genuine distances, and a thousand quantiles follow FMR closely enough."""
-    quantiles = distance[:: max(1, len(distance) // 1000)]
-    cuts = np.r_[-np.inf, distance[same], np.nextafter(distance[same], -np.inf), quantiles, threshold]
-    return np.unique(cuts[~np.isnan(cuts)])
+def _telling_rows(rows: Array, values: Array) -> tuple[Array, Array]:
+    """These rows by rising value, thinned ever more after the first, and a column of how many each stands for."""
+    order = np.argsort(values, kind="stable")
+    ranks = np.arange(1, len(rows) + 1)
+    if len(rows) > 2 * EXACT_RANKS:
+        ranks = np.unique(np.r_[ranks[:EXACT_RANKS], np.geomspace(EXACT_RANKS, len(rows), EXACT_RANKS).round()])
+    return rows[order[ranks.astype(int) - 1]], np.diff(ranks, prepend=0).astype(np.float32)[:, None]

@@ -12,8 +12,6 @@ from numpy.typing import ArrayLike
 from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
 
-LINKAGE_BINS = 30
-
 
 class Rates(NamedTuple):
     fmr: float
@@ -26,8 +24,13 @@ class Curve(NamedTuple):
     fnmr: Array
 
 
-def eer(*, genuine: ArrayLike, impostor: ArrayLike) -> float:
-    """The mean of FMR and FNMR where they are closest, without interpolation. Negate similarity scores first."""
+def eer(*, genuine: ArrayLike, impostor: ArrayLike, similarity: bool = False) -> float:
+    """The equal error rate: the mean of FMR and FNMR where they are closest, without interpolation.
+
+    `genuine` and `impostor` are distances of any shape or, with `similarity=True`, scores where higher is more alike.
+    """
+    if similarity:
+        genuine, impostor = -np.asarray(genuine, dtype=float), -np.asarray(impostor, dtype=float)
     return sum(_equal_error(genuine, impostor)[1]) / 2
 
 
@@ -61,12 +64,12 @@ def curve(*, genuine: ArrayLike, impostor: ArrayLike) -> Curve:
     return Curve(thresholds, accepted[0], 1 - accepted[1])
 
 
-def linkability(*, mated: Array, non_mated: Array) -> float:
-    """D-sys of Gomez-Barrero et al. 2018 with equal priors: 0 where records cannot be linked, 1 where all can."""
-    edges = np.histogram_bin_edges(np.r_[mated, non_mated], LINKAGE_BINS)
-    same, other = (np.histogram(side, edges)[0] / len(side) for side in (mated, non_mated))
-    local = (same - other).clip(min=0) / np.where(same > 0, same + other, 1)
-    return float(local @ same)
+def auc(*, positive: Array, negative: Array) -> float:
+    """The chance that a positive scores above a negative, with ties counting half."""
+    negative = np.sort(negative)
+    return float(np.mean(negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right"))) / (
+        2 * len(negative)
+    )
 
 
 def _sorted(name: str, distances: ArrayLike) -> Array:

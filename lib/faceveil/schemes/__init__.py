@@ -8,19 +8,9 @@ from typing import Any
 from faceveil.core.errors import FaceveilError, unknown
 from faceveil.schemes.base import THREATS, Records, Scheme, Threat, exposing
 
-__all__ = [
-    "SCHEMES",
-    "THREATS",
-    "UNPROTECTED",
-    "Records",
-    "Scheme",
-    "Threat",
-    "check_scheme",
-    "exposing",
-    "make_scheme",
-    "scheme_class",
-]
+__all__ = ["SCHEMES", "THREATS", "Records", "Scheme", "Threat", "exposing", "make_scheme", "scheme_class"]
 
+# A scheme's attacks are `ATTACKS` in the file of the same name in faceveil/attacks.
 SCHEMES = {
     "gan_rp": "faceveil.schemes.gan_rp:GanRp",
     "bio_gan": "faceveil.schemes.bio_gan:BioGan",
@@ -35,11 +25,12 @@ SCHEMES = {
     "lock": "faceveil.schemes.lock:Lock",
 }
 UNPROTECTED = "unprotected"
+BASELINE = {UNPROTECTED: "faceveil.schemes.unprotected:Unprotected"}
 
 
 def scheme_class(name: str) -> Any:
     """A scheme of the table, or a user's own, named as `module:Class`."""
-    path = "faceveil.schemes.unprotected:Unprotected" if name == UNPROTECTED else SCHEMES.get(name, name)
+    path = (SCHEMES | BASELINE).get(name, name)
     if ":" not in path:
         raise unknown("scheme", name, SCHEMES)
     module, _, attribute = path.partition(":")
@@ -57,22 +48,30 @@ def scheme_class(name: str) -> Any:
 
 def make_scheme(name: str, settings: Mapping[str, Any]) -> Scheme:
     found = scheme_class(name)
-    defaults = {field.name: field.default for field in fields(found) if field.repr}
+    check_settings(name, found, settings)
+    return found(**settings)
+
+
+def is_built_in(kind: type) -> bool:
+    return f"{kind.__module__}:{kind.__name__}" in (SCHEMES | BASELINE).values()
+
+
+def default_settings(kind: type) -> dict[str, Any]:
+    """What `fit` learns is kept in fields that are not shown, and is no setting."""
+    return {field.name: field.default for field in fields(kind) if field.repr}
+
+
+def check_settings(name: str, kind: type, settings: Mapping[str, Any]) -> None:
+    defaults = default_settings(kind)
     for key, value in settings.items():
         if key not in defaults:
             raise unknown(f"{name} setting", key, defaults)
-        kinds = {int: (int,), float: (int, float)}.get(type(defaults[key]))
-        if name in SCHEMES and kinds and (type(value) not in kinds or (value <= 0 and key != "epochs")):
+        numbers = {int: (int,), float: (int, float)}.get(type(defaults[key]))
+        may_be_zero = key == "epochs" or defaults[key] == 0
+        if is_built_in(kind) and numbers and (type(value) not in numbers or value < 0 or not (value or may_be_zero)):
             raise FaceveilError(f"{name} setting {key} cannot be {value!r}: use a positive number like {defaults[key]}")
-    return check_scheme(found(**settings))
 
 
-def check_scheme(scheme: Scheme) -> Scheme:
-    missing = [
-        part for part in ("exposes", "fixed_threshold", "fit", "enroll", "distance") if not hasattr(scheme, part)
-    ]
-    if missing or not is_dataclass(scheme):
-        raise FaceveilError(
-            f"scheme {type(scheme).__name__} must be a dataclass, and lacks: {', '.join(missing) or 'that'}"
-        )
-    return scheme
+def what_is_missing(kind: type) -> str:
+    """How to install what this scheme needs, or "" if it can run."""
+    return kind.missing() if hasattr(kind, "missing") else ""

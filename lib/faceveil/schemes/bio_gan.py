@@ -14,6 +14,10 @@ from faceveil.schemes.gan import WEIGHTS, Gan, Tensor
 @dataclass(frozen=True)
 class BioGan(Gan):
     exposes: ClassVar[Exposure] = exposing("template", database=WEIGHTS, secret=["key"])
+    title: ClassVar[str] = "Bio-GAN"
+    summary: ClassVar[str] = (
+        "The paper's forerunner: the template is the output of a small network trained for each person."
+    )
     choices: ClassVar[Choices] = [{"hidden": hidden} for hidden in (16, 32, 64, 128)]
 
     def enroll(self, samples: Array, rngs: Sequence[Generator]) -> Records:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from faceveil.core.arrays import Array, Arrays, blocks, concatenate, euclidean, stack, take
-from faceveil.core.errors import FaceveilError
+from faceveil.core.errors import FaceveilError, unknown
 
 Tensor = Any  # a NumPy array or a torch tensor: the same source runs on both
 WEIGHTS = ("w1", "b1", "w2", "b2")
@@ -26,6 +26,12 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": lambda x: x.clip(min=0),
     "sigmoid": lambda x: (_tanh(x / 2) + 1) / 2,
 }
+SLOPES: dict[str, Callable[[Tensor], Tensor]] = {  # of each activation, from its output
+    "tanh": lambda y: 1 - y * y,
+    "relu": lambda y: y > 0,
+    "sigmoid": lambda y: y * (1 - y),
+}
+WORDS = {"activation": ACTIVATIONS, "output": ("of_mean", "mean_of_outputs"), "loss": ("minimax", "non_saturating")}
 
 
 class Start(NamedTuple):
@@ -38,19 +44,26 @@ class Start(NamedTuple):
 
 class Trained(NamedTuple):
     generators: Arrays
-    losses: Array  # people x epochs x (discriminator, generator)
+    beliefs: Array  # people x epochs x (the key, then each fake): how likely the discriminator thinks it real
 
 
 @dataclass(frozen=True)
 class Gan:
     fixed_threshold: ClassVar[None] = None
+    takes_gan_parameters: ClassVar[bool] = True
 
     hidden: int = 16
     epochs: int = 50
     learning_rate: float = 0.01
     activation: Literal["tanh", "relu", "sigmoid"] = "tanh"
     output: Literal["of_mean", "mean_of_outputs"] = "of_mean"
+    loss: Literal["minimax", "non_saturating"] = "minimax"  # the first is the paper's Eq. (1)
     device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        for name, allowed in WORDS.items():
+            if getattr(self, name) not in allowed:
+                raise unknown(f"GAN {name}", str(getattr(self, name)), allowed)
 
     def fit(self, background: Array) -> Self:
         return self
@@ -69,46 +82,62 @@ class Gan:
     def train(self, samples: Array, rngs: Sequence[Generator]) -> Trained:
         parts = blocks(len(samples), samples.shape[-1] * self.hidden * 4, CACHE_BYTES)
         trained = [self.train_from(samples[part], self.start(samples[part], rngs[part])) for part in parts]
-        generators, losses = zip(*trained, strict=True)
-        return Trained(concatenate(generators), np.concatenate(losses))
+        generators, beliefs = zip(*trained, strict=True)
+        return Trained(concatenate(generators), np.concatenate(beliefs))
 
     def train_from(self, samples: Array, start: Start) -> Trained:
-        """In each epoch the discriminator, then the generator, takes one step of plain gradient descent."""
+        """In each epoch the discriminator, then the generator, takes one step of plain gradient descent.
+
+        Notebook 03 has the same in torch.nn. Here the gradients are written out, since on networks this small autograd
+        takes longer than the arithmetic.
+        """
         import torch
-        from torch.nn.functional import softplus
 
         def tensor(array: Array) -> torch.Tensor:
             return torch.tensor(array, dtype=torch.float32, device=self.device)
 
-        def step(network: Mapping[str, torch.Tensor], loss: torch.Tensor) -> None:
-            # People share no weights, so the gradient of the sum is each person's own.
-            weights = list(network.values())
-            gradients = torch.autograd.grad(loss.sum(), weights)
-            with torch.no_grad():
-                for weight, gradient in zip(weights, gradients, strict=True):
-                    weight.sub_(gradient, alpha=self.learning_rate)
+        def forward(network: Mapping[str, Tensor], inputs: Tensor) -> tuple[Tensor, Tensor]:
+            hidden = ACTIVATIONS[self.activation](network["b1"].baddbmm(inputs, network["w1"]))
+            return hidden, network["b2"].baddbmm(hidden, network["w2"])
 
-        generator, discriminator = (
-            {name: tensor(weight).requires_grad_() for name, weight in network.items()} for network in start[1:]
-        )
-        inputs, keys = tensor(samples), tensor(start.keys)[:, None]
-        losses = tensor(np.zeros((len(samples), self.epochs, 2)))
+        def backward(network: Mapping[str, Tensor], hidden: Tensor, gradient: Tensor) -> Tensor:
+            """From the loss's gradient at the outputs to that at the hidden sums."""
+            return gradient.bmm(network["w2"].mT) * SLOPES[self.activation](hidden)
+
+        def descend(network: Mapping[str, Tensor], inputs: Tensor, hidden: Tensor, gradient: Tensor) -> None:
+            for layer, below, above in (("1", inputs, backward(network, hidden, gradient)), ("2", hidden, gradient)):
+                network["w" + layer].baddbmm_(below.mT, above, alpha=-self.learning_rate)
+                network["b" + layer].sub_(above.sum(1, keepdim=True), alpha=self.learning_rate)
+
+        generator = {name: tensor(weight) for name, weight in start.generators.items()}
+        discriminator = {name: tensor(weight) for name, weight in start.discriminators.items()}
+        inputs, keys, count = tensor(samples), tensor(start.keys)[:, None], samples.shape[1]
+        is_key = tensor(np.eye(count + 1, 1))
+        shares = is_key + (1 - is_key) / count  # the key weighs as much as all the fakes together
+        logits = tensor(np.zeros((len(samples), self.epochs, count + 1)))
         for epoch in range(self.epochs):
-            fakes = self.generate(generator, inputs)
-            logits = self._layers(discriminator, torch.cat([keys, fakes.detach()], 1))[..., 0]
-            judging = softplus(-logits[:, 0]) + softplus(logits[:, 1:]).mean(1)
-            step(discriminator, judging)
-            fooling = softplus(-self._layers(discriminator, fakes)).mean((1, 2))
-            step(generator, fooling)
-            losses[:, epoch] = torch.stack([judging, fooling], 1).detach()
-        if not losses.isfinite().all():
+            inside, sums = forward(generator, inputs)
+            fakes = sums.tanh()
+
+            shown = torch.cat([keys, fakes], 1)
+            hidden, judged = forward(discriminator, shown)
+            logits[:, epoch] = judged[..., 0]
+            descend(discriminator, shown, hidden, (judged.sigmoid() - is_key) * shares)
+
+            hidden, judged = forward(discriminator, fakes)
+            pull = judged.sigmoid() if self.loss == "minimax" else (-judged).sigmoid()
+            at_fakes = backward(discriminator, hidden, -pull / count).bmm(discriminator["w1"].mT)
+            descend(generator, inputs, inside, at_fakes * SLOPES["tanh"](fakes))
+
+        generators = {name: weight.cpu().numpy() for name, weight in generator.items()}
+        if not all(np.isfinite(weight).all() for weight in generators.values()):
             raise FaceveilError(f"GAN training diverged at gan_learning_rate {self.learning_rate}: lower it")
-        generators = {name: weight.detach().cpu().numpy() for name, weight in generator.items()}
-        return Trained(generators, losses.cpu().numpy())
+        return Trained(generators, expit(logits.cpu().numpy()))
 
     def generate(self, generators: Mapping[str, Tensor], inputs: Tensor) -> Tensor:
         """People x inputs x features, for inputs that all people share or a batch for each."""
-        return _tanh(self._layers(generators, inputs))
+        hidden = ACTIVATIONS[self.activation](inputs @ generators["w1"] + generators["b1"])
+        return _tanh(hidden @ generators["w2"] + generators["b2"])
 
     def enrolled_output(self, generators: Arrays, samples: Array) -> Array:
         inputs = samples.mean(1, keepdims=True) if self.output == "of_mean" else samples
@@ -126,10 +155,6 @@ class Gan:
 
     def compare(self, stored: Array, presented: Array) -> Array:
         return euclidean(stored, presented)
-
-    def _layers(self, weights: Mapping[str, Tensor], inputs: Tensor) -> Tensor:
-        hidden = ACTIVATIONS[self.activation](inputs @ weights["w1"] + weights["b1"])
-        return hidden @ weights["w2"] + weights["b2"]
 
 
 def check_device(device: str) -> None:

@@ -11,21 +11,25 @@ from faceveil.schemes.base import Exposure, Records, exposing
 from faceveil.schemes.gan import WEIGHTS, Gan, Tensor
 
 
-def shapes_of(length: int) -> list[int]:
-    """Every o with o * p = length."""
-    return [o for o in range(1, length + 1) if length % o == 0]
-
-
 @dataclass(frozen=True)
 class GanRp(Gan):
     exposes: ClassVar[Exposure] = exposing("template", database=WEIGHTS, secret=["key"])
+    title: ClassVar[str] = "GAN + projection"
+    summary: ClassVar[str] = (
+        "The paper's scheme: a small network is trained for each person, and its output, folded into a matrix, "
+        "multiplies the face."
+    )
+    has_shapes: ClassVar[bool] = True
 
     o: int = 1
 
     def enroll(self, samples: Array, rngs: Sequence[Generator]) -> Records:
-        return self.project(self.train(samples, rngs).generators, samples)
+        return self.enroll_pretrained(self.pretrain(samples, rngs), samples)
 
-    def project(self, generators: Arrays, samples: Array) -> Records:
+    def pretrain(self, samples: Array, rngs: Sequence[Generator]) -> Arrays:
+        return self.train(samples, rngs).generators
+
+    def enroll_pretrained(self, generators: Arrays, samples: Array) -> Records:
         """The record: the generator, and the p x p template T = R H."""
         reference = samples.mean(1).reshape(len(samples), -1, self.o)
         output = self.enrolled_output(generators, samples).reshape(len(samples), self.o, -1)

@@ -13,6 +13,8 @@ from faceveil.schemes.base import Exposure, Records, exposing
 @dataclass(frozen=True)
 class Unprotected:
     exposes: ClassVar[Exposure] = exposing("template")
+    title: ClassVar[str] = "Unprotected"
+    summary: ClassVar[str] = "The baseline: the mean of a person's feature vectors, stored as it is."
     fixed_threshold: ClassVar[None] = None
 
     def fit(self, background: Array) -> Self:

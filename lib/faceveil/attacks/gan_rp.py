@@ -1,0 +1,84 @@
+"""Attacks on the paper's scheme, whose template is T = R H."""
+
+import numpy as np
+from numpy.random import Generator
+
+from faceveil.attacks.base import Attack, Experiment, Linker
+from faceveil.attacks.gan import descend
+from faceveil.attacks.gan_keys import key_experiments
+from faceveil.attacks.generic import guess_blindly
+from faceveil.attacks.knowledge import Knowledge
+from faceveil.core.arrays import Array, flat
+from faceveil.schemes import Records
+from faceveil.schemes.gan_rp import GanRp
+
+MAX_TURN_ENTRIES = 256
+DAMPINGS = np.geomspace(1e-1, 1e-4, 12)
+
+
+def left_factor(templates: Array, o: int) -> Array:
+    """R, up to its size and an o x o rotation: T = R H, and the rows of H are nearly orthogonal."""
+    rank = min(o, templates.shape[-1])
+    sketch = np.random.default_rng(0).standard_normal((templates.shape[-1], rank))
+    basis = np.linalg.qr(templates @ sketch).Q  # T has rank o, so this spans its columns exactly
+    left, values, _ = np.linalg.svd(basis.mT @ templates, full_matrices=False)
+    return basis @ left * values[:, None]
+
+
+def factorise(scheme: GanRp, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    """From the template alone: take its left factor, and turn it to look most like a face."""
+    factors, o = left_factor(records["template"], scheme.o), scheme.o
+    turns = [factors.mT @ knowledge.mean.reshape(-1, o)]
+    if factors.shape[-1] * o <= MAX_TURN_ENTRIES:
+        precision = np.linalg.inv(knowledge.covariance + np.outer(knowledge.mean, knowledge.mean))
+        bases = (np.kron(factor, np.eye(o)) for factor in factors)  # from a turn's entries to a face
+        likeliest = np.array([np.linalg.eigh(basis.T @ precision @ basis)[1][:, 0] for basis in bases])
+        turns += [sign * likeliest.reshape(len(factors), -1, o) for sign in (1, -1)]
+    left, _, right = np.linalg.svd(np.array(turns), full_matrices=False)
+    faces = knowledge.face_towards(np.zeros(1), (factors @ left @ right).reshape(len(turns), len(factors), -1))
+    oddness = np.vecdot((faces - knowledge.mean) @ knowledge.precision, faces - knowledge.mean)
+    return faces[oddness.argmin(0), np.arange(len(factors))]
+
+
+def invert_projection(scheme: GanRp, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    """Solve T = R H for R, with H from the stored generator and the last estimate, until the two agree."""
+    templates, o = records["template"], scheme.o
+    victims, p = templates.shape[:2]
+    mean = knowledge.mean.reshape(p, o)
+
+    def outputs(estimates: Array) -> Array:
+        return scheme.generate(records, estimates.reshape(victims, 1, -1)).reshape(victims, o, p)
+
+    estimates = np.broadcast_to(mean, (victims, p, o))
+    for damping in DAMPINGS:
+        h = outputs(estimates)
+        normal = h @ h.mT + damping * np.eye(o) * (h**2).sum((1, 2), keepdims=True) / o
+        estimates = mean + np.linalg.solve(normal, h @ templates.mT - h @ h.mT @ mean.T).mT
+    if o >= p:  # there are too few equations, so what faces are like fills in the rest
+        pairs = zip(outputs(estimates), templates, strict=True)
+        estimates = np.array(
+            [knowledge.likeliest(np.kron(np.eye(p), h @ h.T), (t @ h.T).ravel(), 1e-3) for h, t in pairs]
+        )
+    return flat(estimates)
+
+
+def projection_preimage(scheme: GanRp, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    return descend(scheme, records, knowledge, invert_projection(scheme, records, knowledge, rng))
+
+
+def column_space(scheme: GanRp, first: Records, second: Records) -> Array:
+    """Whatever the key, the columns of T = R H span those of R."""
+    left, right = (left_factor(side["template"], scheme.o) for side in (first, second))
+    overlap = np.array([((factor.T @ right) ** 2).sum((1, 2)) for factor in left])
+    sizes = [np.linalg.norm(side.mT @ side, axis=(1, 2)) for side in (left, right)]
+    return 1 - overlap / np.outer(*sizes)
+
+
+ATTACKS = [
+    Attack("factorisation", "template_only", factorise),
+    Attack("inversion", "database", invert_projection),
+    Attack("preimage", "database", projection_preimage),
+    Attack("blind_guessing", "scores_only", guess_blindly),
+    Linker("column_space", "template_only", column_space),
+    Experiment(lambda trial: key_experiments(trial, invert_projection)),
+]

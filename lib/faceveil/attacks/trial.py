@@ -1,0 +1,156 @@
+"""The records of one split that attacks are aimed at, and the judge of what they achieve."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from faceveil.attacks.base import Attack
+from faceveil.attacks.knowledge import Knowledge
+from faceveil.attacks.matcher import Matcher
+from faceveil.attacks.outcome import OperatingPoint, Outcome
+from faceveil.core.arrays import Array, seeded, take, unit
+from faceveil.core.cohort import Cohort
+from faceveil.core.errors import FaceveilError
+from faceveil.core.scores import Scores
+from faceveil.schemes.base import KEY, SCORES_ONLY, THREATS, Keyed, Records, Scheme, Simulated, Threat
+from faceveil.schemes.scoring import enroll
+
+TARGETS = ("stolen", "renewed", "unprotected")
+
+
+@dataclass(frozen=True)
+class Trial:
+    scheme: Scheme
+    victims: Cohort
+    knowledge: Knowledge
+    scores: Scores  # of the whole evaluation, to set thresholds by
+    unprotected: Scores
+    fmrs: tuple[float, ...]
+    repeat: int = 0
+
+    @cached_property
+    def stolen(self) -> Records:
+        return enroll(self.scheme, self.victims)
+
+    @cached_property
+    def renewed_victims(self) -> Cohort:
+        return self.victims.renewed()
+
+    @cached_property
+    def renewable(self) -> Array:
+        """Which victims have the photos for a second record."""
+        return np.flatnonzero(np.isin(self.victims.people, self.renewed_victims.people))
+
+    @cached_property
+    def renewed(self) -> Records:
+        return enroll(self.scheme, self.renewed_victims)
+
+    @property
+    def matcher_threat(self) -> Threat:
+        return matcher_threat(self.scheme)
+
+    def rng(self, *purpose: object) -> Generator:
+        return seeded(*self.victims.seed, "attack", *purpose)
+
+    def exposed(self, threat: Threat, cohort: Cohort | None = None) -> dict[str, Any]:
+        """Only what this attacker sees, of the stolen records or of those of another cohort."""
+        people = self.victims if cohort is None else cohort
+        records = self._records_of(people)
+        if threat == SCORES_ONLY:
+            return {"matcher": Matcher(self.scheme, people.enrolled, records)}
+        names = self.scheme.exposes[threat]
+        seen = {name: field.copy() for name, field in records().items() if name in names}
+        if KEY in names and KEY not in seen and isinstance(self.scheme, Keyed):
+            seen[KEY] = self.scheme.keys(people.enrolled, people.rngs())
+        return seen
+
+    def estimates(self, attack: Attack, cohort: Cohort | None = None) -> Array:
+        """Victims x features: what an attack makes of the stolen records, or of those of another cohort."""
+        people = self.victims if cohort is None else cohort
+        rng = seeded(*people.seed, "attack", attack.name, attack.threat)
+        found = np.asarray(attack.run(self.scheme, self.exposed(attack.threat, people), self.knowledge, rng), float)
+        wanted = (len(people), people.vectors.shape[1])
+        if found.shape != wanted or not np.isfinite(found).all():
+            raise FaceveilError(
+                f"attack {attack.name!r} returned the shape {found.shape}: it must return one finite feature vector "
+                f"for each record, here {wanted}"
+            )
+        return found
+
+    def judge(
+        self,
+        threat: str,
+        attack: str,
+        estimates: Array,
+        *,
+        targets: tuple[str, ...] = TARGETS,
+        reached: Array | None = None,
+        basis: str = "executed",
+    ) -> Iterator[Outcome]:
+        """How near estimates lie to the faces, and where they pass as forgeries. Only those `reached` count."""
+        counts = np.ones(len(estimates), bool) if reached is None else reached
+        cosines, of_strangers = self.cosines(estimates) * counts, self.cosines(np.roll(estimates, 1, axis=0)) * counts
+        yield Outcome(threat, attack, "unprotected", "inversion_cosine", cosines, basis=basis)
+        yield Outcome(
+            threat, attack, "unprotected", "unsigned_cosine", abs(cosines), basis=basis, control=abs(of_strangers)
+        )
+        for target in targets:
+            among = self.renewable if target == "renewed" else np.arange(len(estimates))
+            if not len(among):
+                continue
+            is_simulated = basis == "executed" and target != "unprotected" and isinstance(self.scheme, Simulated)
+            distances, left_out = self.distances(target, estimates), len(estimates) - len(among)
+            for point in self.operating_points(target):
+                accepted = (distances <= point.threshold) & counts[among]
+                how = "simulated" if is_simulated else basis
+                yield Outcome(threat, attack, target, "attack_success", accepted, point, left_out, how)
+
+    def cosines(self, estimates: Array) -> Array:
+        """Between each estimate and the victim's mean enrollment vector, both centred on the attacker's mean face."""
+        centre = self.knowledge.mean
+        return np.vecdot(unit(estimates - centre), unit(self.victims.enrolled.mean(1) - centre))
+
+    def distances(self, target: str, estimates: Array) -> Array:
+        """Of each estimate, made a valid feature vector, from its own victim's record."""
+        forgeries = self.knowledge.space.nearest(estimates)
+        if target == "unprotected":
+            return np.linalg.norm(forgeries - self.victims.enrolled.mean(1), axis=-1)
+        cohort = self.victims
+        if target == "renewed":
+            cohort, forgeries = self.renewed_victims, forgeries[self.renewable]
+        if isinstance(self.scheme, Simulated):
+            return self.scheme.simulate(cohort.enrolled, forgeries, self.rng("judge", target)).diagonal()
+        records = self._records_of(cohort)()
+        distances = [self.scheme.distance(take(records, slice(i, i + 1)), own[None]) for i, own in enumerate(forgeries)]
+        return np.ravel(distances)
+
+    def operating_points(self, target: str = "stolen") -> list[OperatingPoint]:
+        """One for each FMR that was asked for, or the only one of a scheme that just accepts or rejects."""
+        return self._points[target == "unprotected"]
+
+    @cached_property
+    def _points(self) -> dict[bool, list[OperatingPoint]]:
+        def points(scores: Scores, fixed: float | None) -> list[OperatingPoint]:
+            wanted = [(scores.threshold(fmr), fmr) for fmr in self.fmrs] if fixed is None else [(fixed, np.nan)]
+            return [OperatingPoint(threshold, fmr, *scores.rates(threshold)) for threshold, fmr in wanted]
+
+        return {False: points(self.scores, self.scheme.fixed_threshold), True: points(self.unprotected, None)}
+
+    def _records_of(self, cohort: Cohort) -> Callable[[], Records]:
+        """Enrolls only when called, and the victims and the renewed victims only once."""
+        if cohort is self.victims:
+            return lambda: self.stolen
+        if cohort is self.renewed_victims:
+            return lambda: self.renewed
+        return lambda: enroll(self.scheme, cohort)
+
+
+def matcher_threat(scheme: Scheme) -> Threat:
+    """The weakest thief who has the whole record, and so can run the matcher at home."""
+    discarded = {KEY} if isinstance(scheme, Keyed) else set()
+    needed = set(scheme.exposes[THREATS[-1]]) - discarded
+    return next(threat for threat in THREATS if needed <= set(scheme.exposes[threat]))
