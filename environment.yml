@@ -9,6 +9,7 @@ dependencies:
   - pip
   - cryptography==50.0.2
   - filelock==4.2.0
+  - huggingface_hub==1.32.0
   - ipykernel==7.4.0
   - ipywidgets==8.1.9
   - jinja2==3.1.6
@@ -21,6 +22,7 @@ dependencies:
   - pillow==12.3.0
   - pillow-heif==1.3.0
   - platformdirs==4.13.0
+  - pyarrow==25.0.0
   - pydantic==2.13.4
   - pytorch-cpu>=2.13.0,<=2.14.1
   - pyyaml==6.0.3
@@ -42,4 +44,6 @@ dependencies:
   - pytest-xdist==3.8.0
   - ruff==0.16.9
   - pip:
+      # conda-forge builds OpenCV either with Qt or against a protobuf that torch cannot share.
+      - opencv-python-headless==5.1.0.95
       - playwright==1.66.1

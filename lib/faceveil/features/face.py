@@ -1,8 +1,8 @@
 """What every face model gives, and what it must offer."""
 
-import hashlib
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
 
 from faceveil.core.arrays import Array
 
@@ -50,6 +50,5 @@ class FaceModel(Protocol):
         """The most central face of an RGB picture."""
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def no_face(length: int) -> Face:
+    return Face(np.full(length, np.nan, np.float32), 0, False)

@@ -1,13 +1,18 @@
 """The table of face models."""
 
+from pathlib import Path
+
 from faceveil.features.dlib import Dlib
 from faceveil.features.face import Face, FaceModel
+from faceveil.features.opencv import OwnRecogniser, SFace
 
 __all__ = ["FACE_MODELS", "Face", "FaceModel", "face_model"]
 
-FACE_MODELS: dict[str, FaceModel] = {"dlib": Dlib()}
+FACE_MODELS: dict[str, FaceModel] = {"sface": SFace(), "dlib": Dlib()}
 
 
 def face_model(name: str) -> FaceModel | None:
     """The model of this name, or the recogniser in this .onnx file. None for any other feature type."""
+    if name.lower().endswith(".onnx"):
+        return OwnRecogniser(Path(name).expanduser().absolute())
     return FACE_MODELS.get(name)
