@@ -1,0 +1,25 @@
+"""How faces spread, estimated so that it holds for strangers."""
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from faceveil.core.arrays import Array
+
+FOLDS = 10
+
+
+def principal_axes(faces: Array) -> tuple[Array, Array]:
+    """The axes (as columns, the widest first) and the variance that held-out people show along each.
+
+    `faces` is samples x features, with each person's in adjacent rows. A plain estimate overstates the known people's
+    own directions. The fewer the people, the more even the variances that this one gives.
+    """
+    centred = faces - faces.mean(0)
+    scatter = centred.T @ centred
+    held_out = np.zeros(len(scatter))
+    for fold in np.array_split(centred, FOLDS):
+        axes_of_the_rest = np.linalg.eigh(scatter - fold.T @ fold).eigenvectors
+        held_out += ((fold @ axes_of_the_rest) ** 2).sum(0)
+    variances = isotonic_regression(held_out / len(centred)).x
+    variances = variances.clip(min=1e-6 * variances.mean())
+    return np.linalg.eigh(scatter).eigenvectors[:, ::-1], variances[::-1]

@@ -1,0 +1,166 @@
+"""What a lock's salt selects: codes, subsets of them and a hash function, and the verifier's search through those.
+
+Stores hold locks, so whatever is derived from a salt is part of their format.
+"""
+
+import hashlib
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from faceveil.core.arrays import Array, blocks
+
+SALT_BYTES = 16
+HASH_BYTES = 8
+CANDIDATES = 8  # values that a verifier considers for each code
+STEPS_PER_NAT = 64
+CACHE_BYTES = 2**19
+
+
+class Sizes(NamedTuple):
+    axes: int  # of a whitened face
+    subset_size: int
+    directions: int
+    codes: int
+    subsets: int
+    budget: int
+    sharpness: float
+
+
+class Guesses(NamedTuple):
+    """A probe's likeliest values for each code. A verifier tries a subset's values if their costs fit the limit."""
+
+    values: Array  # codes x candidates, likeliest first
+    costs: Array  # codes x candidates: minus log-likelihood, in whole steps
+    limit: int
+
+
+@dataclass(frozen=True)
+class Layout(ABC):
+    """Nothing in a layout depends on the face. Code number c belongs to place c modulo the subset size."""
+
+    sizes: Sizes
+    salt: bytes
+
+    @abstractmethod
+    def project(self, face: Array) -> Array:
+        """Codes x directions: how far a whitened face leans in each direction, in standard deviations."""
+
+    @cached_property
+    def subsets(self) -> Array:
+        """Places x subsets: the number of the code that each subset has in each place."""
+        size = self.sizes.subset_size
+        draws = np.frombuffer(self.stream(b"subsets", self.sizes.subsets * size * 2), "<u2").reshape(-1, size)
+        within_place = (draws % np.uint16(self.sizes.codes // size)).T.astype(np.intp, order="C")
+        return within_place * size + np.arange(size)[:, None]
+
+    def stream(self, purpose: bytes, length: int) -> bytes:
+        return hashlib.shake_128(b"faceveil lock " + purpose + self.salt).digest(length)
+
+    def signs(self, *shape: int) -> Array:
+        count = int(np.prod(shape))
+        bits = np.unpackbits(np.frombuffer(self.stream(b"signs", -(-count // 8)), np.uint8), count=count)
+        return (1 - 2 * bits.view(np.int8)).reshape(shape)
+
+    def codes(self, face: Array) -> Array:
+        """The value of each code: twice the index of its largest projection, plus one if that is negative."""
+        projections = self.project(face)
+        return _values(projections, np.abs(projections).argmax(1, keepdims=True))[:, 0]
+
+    def hashes(self, numbers: Array, values: Array) -> Array:
+        """BLAKE2s of the salt, a subset's number and its values (one row for each number), all little-endian."""
+        fields = [("salt", f"V{SALT_BYTES}"), ("number", "<u4"), ("values", "<u2", values.shape[1:])]
+        rows = np.empty(len(numbers), fields)
+        rows["salt"], rows["number"], rows["values"] = np.void(self.salt), numbers, values
+        messages, blake2s = rows.view(f"V{rows.itemsize}"), hashlib.blake2s
+        found = np.empty(len(rows), f"<u{HASH_BYTES}")
+        for part in blocks(len(messages), 128, CACHE_BYTES):
+            digests = b"".join(map(blake2s.digest, map(blake2s, messages[part].tolist())))
+            found[part] = np.frombuffer(digests, found.dtype)[:: 32 // HASH_BYTES]
+        return found
+
+    def close(self, face: Array) -> Array:
+        """A lock: the hash of every subset's values."""
+        return self.hashes(np.arange(self.sizes.subsets), self.codes(face)[self.subsets].T)
+
+    def opens(self, hashes: Array, face: Array) -> bool:
+        """Every attempt is hashed, so that the time taken does not tell how near the face was."""
+        numbers, values = self.attempts(self.guesses(face))
+        return bool((self.hashes(numbers, values) == hashes[numbers]).any())
+
+    def guesses(self, face: Array) -> Guesses:
+        projections = self.project(face)
+        merits = np.abs(projections)
+        merits *= self.sizes.sharpness
+        rows = np.arange(len(merits))
+        indices, best = np.empty((CANDIDATES, len(rows)), np.intp), np.empty((CANDIDATES, len(rows)), np.float32)
+        for rank in range(CANDIDATES):
+            merits.argmax(1, out=indices[rank])
+            best[rank] = merits[rows, indices[rank]]
+            merits[rows, indices[rank]] = -np.inf
+        # A softmax over all directions, worked out in place: this is most of a simulation's time.
+        merits -= best[0, :, None]
+        best -= best[0]
+        total = np.exp(merits, out=merits) @ np.ones(merits.shape[1], np.float32) + np.exp(best).sum(0)
+        costs = ((np.log(total) - best) * STEPS_PER_NAT).round().astype(np.int32).T.copy()
+        return Guesses(_values(projections, indices.T.copy()), costs, self._limit(costs))
+
+    def attempts(self, guesses: Guesses) -> tuple[Array, Array]:
+        """Every subset number and its values (attempts x places) within the limit, grown one place at a time."""
+        slack = guesses.limit - reduce(np.add, map(guesses.costs[:, 0].take, self.subsets))
+        numbers = np.flatnonzero(slack >= 0)
+        slack, extra_costs = slack.take(numbers), guesses.costs - guesses.costs[:, :1]
+        values: list[Array] = []
+        for place in self.subsets:
+            codes = place.take(numbers)
+            affordable = np.flatnonzero(extra_costs.take(codes, axis=0) <= slack[:, None])
+            rows = affordable // CANDIDATES
+            chosen = (codes.take(rows) - rows) * CANDIDATES + affordable  # a flat index of code and candidate
+            numbers, slack = numbers.take(rows), slack.take(rows) - extra_costs.take(chosen)
+            values = [*(earlier.take(rows) for earlier in values), guesses.values.take(chosen)]
+        return numbers, np.column_stack(values)
+
+    def would_open(self, enrolled: Array, face: Array) -> Array:
+        """What `opens` gives for each person's lock, found without hashing from their codes (codes x people)."""
+        guesses, people = self.guesses(face), enrolled.shape[1]
+        guessed = np.zeros((len(enrolled), -(-people // 64) * 64), bool)
+        for values in guesses.values.T:
+            guessed[:, :people] |= enrolled == values[:, None]
+        # With a bit for each person, one pass finds the few subsets in which all of someone's values are candidates.
+        bits = np.packbits(guessed, axis=1, bitorder="little").view("<u8")
+        complete = bits.take(self.subsets[0], axis=0)
+        for place in self.subsets[1:]:
+            complete &= bits.take(place, axis=0)
+        hits = np.flatnonzero(complete != 0)
+        numbers, words = np.divmod(hits, bits.shape[1])
+        remaining, opened = complete.ravel()[hits], np.zeros(people, bool)
+        while len(remaining):
+            lowest_bit = remaining & -remaining
+            persons = words * 64 + np.bitwise_count(lowest_bit - 1)
+            opened[persons[self._costs(guesses, enrolled, numbers, persons) <= guesses.limit]] = True
+            remaining = remaining ^ lowest_bit
+            more = remaining != 0
+            remaining, numbers, words = remaining[more], numbers[more], words[more]
+        return opened
+
+    def _costs(self, guesses: Guesses, enrolled: Array, numbers: Array, persons: Array) -> Array:
+        """The cost of each person's true values in each subset, given that all of them are candidates."""
+        costs = np.empty((self.sizes.codes, 2 * self.sizes.directions), np.int32)
+        np.put_along_axis(costs, guesses.values, guesses.costs, 1)
+        codes = self.subsets.take(numbers, axis=1)
+        return costs[codes, enrolled[codes, persons]].sum(0)
+
+    def _limit(self, costs: Array) -> int:
+        """The highest total cost at which the expected number of attempts stays within the budget."""
+        size = self.sizes.subset_size
+        each = self.sizes.codes // size
+        spreads = (np.bincount(costs[place : each * size : size].ravel()) / each for place in range(size))
+        attempts = reduce(np.convolve, spreads).cumsum() * self.sizes.subsets
+        return int(attempts.searchsorted(self.sizes.budget, "right")) - 1
+
+
+def _values(projections: Array, indices: Array) -> Array:
+    return (2 * indices + (np.take_along_axis(projections, indices, 1) < 0)).astype(np.uint16)
