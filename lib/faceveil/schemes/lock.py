@@ -15,6 +15,7 @@ from faceveil.core.errors import FaceveilError
 from faceveil.schemes.base import Choices, Exposure, Records, exposing
 from faceveil.schemes.lock_blocks import BlockLayout
 from faceveil.schemes.lock_layout import CANDIDATES, SALT_BYTES, Layout, Sizes
+from faceveil.schemes.lock_simulation import would_open
 
 FILLED = 0.99  # the share of the faces' variance that the kept axes hold
 
@@ -29,6 +30,9 @@ LADDER = (
 @dataclass(frozen=True)
 class Lock:
     exposes: ClassVar[Exposure] = exposing("template", database=["salt"])
+    title: ClassVar[str] = "Lock"
+    summary: ClassVar[str] = "Keeps only hashes of small subsets of a face's codes. A similar face guesses one of them."
+    stores_only_hashes: ClassVar[bool] = True
     fixed_threshold: ClassVar[float] = 0.5
     real_features_only: ClassVar[bool] = True
     choices: ClassVar[Choices] = [{"subset_size": size, "directions": count} for size, count in LADDER]
@@ -92,5 +96,4 @@ class Lock:
     def simulate(self, samples: Array, probes: Array, rng: Generator) -> Array:
         """What `distance` gives under one shared salt, from the codes themselves: for error rates in bulk."""
         layout = self.layout(rng.bytes(SALT_BYTES))
-        enrolled = np.column_stack([layout.codes(face) for face in self.whiten(samples.mean(1))])
-        return 1.0 - np.column_stack([layout.would_open(enrolled, face) for face in self.whiten(probes)])
+        return 1.0 - would_open(layout, self.whiten(samples.mean(1)), self.whiten(probes))

@@ -123,36 +123,6 @@ class Layout(ABC):
             values = [*(earlier.take(rows) for earlier in values), guesses.values.take(chosen)]
         return numbers, np.column_stack(values)
 
-    def would_open(self, enrolled: Array, face: Array) -> Array:
-        """What `opens` gives for each person's lock, found without hashing from their codes (codes x people)."""
-        guesses, people = self.guesses(face), enrolled.shape[1]
-        guessed = np.zeros((len(enrolled), -(-people // 64) * 64), bool)
-        for values in guesses.values.T:
-            guessed[:, :people] |= enrolled == values[:, None]
-        # With a bit for each person, one pass finds the few subsets in which all of someone's values are candidates.
-        bits = np.packbits(guessed, axis=1, bitorder="little").view("<u8")
-        complete = bits.take(self.subsets[0], axis=0)
-        for place in self.subsets[1:]:
-            complete &= bits.take(place, axis=0)
-        hits = np.flatnonzero(complete != 0)
-        numbers, words = np.divmod(hits, bits.shape[1])
-        remaining, opened = complete.ravel()[hits], np.zeros(people, bool)
-        while len(remaining):
-            lowest_bit = remaining & -remaining
-            persons = words * 64 + np.bitwise_count(lowest_bit - 1)
-            opened[persons[self._costs(guesses, enrolled, numbers, persons) <= guesses.limit]] = True
-            remaining = remaining ^ lowest_bit
-            more = remaining != 0
-            remaining, numbers, words = remaining[more], numbers[more], words[more]
-        return opened
-
-    def _costs(self, guesses: Guesses, enrolled: Array, numbers: Array, persons: Array) -> Array:
-        """The cost of each person's true values in each subset, given that all of them are candidates."""
-        costs = np.empty((self.sizes.codes, 2 * self.sizes.directions), np.int32)
-        np.put_along_axis(costs, guesses.values, guesses.costs, 1)
-        codes = self.subsets.take(numbers, axis=1)
-        return costs[codes, enrolled[codes, persons]].sum(0)
-
     def _limit(self, costs: Array) -> int:
         """The highest total cost at which the expected number of attempts stays within the budget."""
         size = self.sizes.subset_size

@@ -1,0 +1,44 @@
+"""The lock in stores of format 1. Every code looks at the whole face, which makes it far cheaper to open."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.fft import dct
+
+from faceveil.core.arrays import Array, blocks
+from faceveil.schemes.lock import Lock
+from faceveil.schemes.lock_layout import CACHE_BYTES, Layout
+
+ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class FirstLock(Lock):
+    sharpness: float = 2.5
+
+    def layout(self, salt: bytes) -> Layout:
+        return WholeFaceLayout(self.sizes, salt)
+
+
+@dataclass(frozen=True)
+class WholeFaceLayout(Layout):
+    """Each code has its own rotation: rounds of random signs and a cosine transform."""
+
+    @property
+    def width(self) -> int:
+        return max(self.sizes.directions, 1 << (self.sizes.axes - 1).bit_length())
+
+    @cached_property
+    def flips(self) -> Array:
+        return self.signs(ROUNDS, self.sizes.codes, self.width)
+
+    def project(self, face: Array) -> Array:
+        padded = np.pad(face, (0, self.width - len(face))) * np.float32(np.sqrt(self.width))
+        projections = np.empty((self.sizes.codes, self.sizes.directions), np.float32)
+        for part in blocks(self.sizes.codes, padded.nbytes, CACHE_BYTES):
+            rows = padded
+            for signs in self.flips[:, part]:
+                rows = dct(rows * signs, norm="ortho", overwrite_x=True)
+            projections[part] = rows[:, : self.sizes.directions]
+        return projections

@@ -1,0 +1,55 @@
+"""The verifier's decision without its hashes, for many locks at once: whether it would try a subset's true values."""
+
+import numpy as np
+
+from faceveil.core.arrays import Array, blocks
+from faceveil.schemes.lock_layout import Guesses, Layout
+
+PEOPLE_AT_ONCE = 256
+
+
+def would_open(layout: Layout, enrolled: Array, probes: Array) -> Array:
+    """People x probes, from their whitened faces: exactly what `Layout.opens` gives."""
+    groups = list(blocks(len(enrolled), 1, PEOPLE_AT_ONCE))
+    true_values = [np.column_stack([layout.codes(face) for face in enrolled[group]]) for group in groups]
+    opened = np.zeros((len(enrolled), len(probes)), bool)
+    for probe, face in enumerate(probes):
+        guesses = layout.guesses(face)
+        for group, values in zip(groups, true_values, strict=True):
+            opened[group, probe] = _within_reach(layout.subsets, values, guesses)
+    return opened
+
+
+def _within_reach(subsets: Array, true_values: Array, guesses: Guesses) -> Array:
+    """For each person, whether the true values (codes x people) of any subset cost no more than the limit."""
+    ranks = np.zeros(true_values.shape, np.uint8)  # of each true value among the candidates, from 1; 0 if it is none
+    for rank, values in enumerate(guesses.values.T, 1):
+        ranks += (true_values == values[:, None]).view(np.uint8) * np.uint8(rank)
+    numbers, people = _subsets_of_candidates(subsets, ranks > 0)
+    codes = subsets.take(numbers, axis=1)
+    costs = guesses.costs.take(codes * guesses.costs.shape[1] + ranks.take(codes * ranks.shape[1] + people) - 1)
+    return np.bincount(people[costs.sum(0) <= guesses.limit], minlength=ranks.shape[1]) > 0
+
+
+def _subsets_of_candidates(subsets: Array, is_candidate: Array) -> tuple[Array, Array]:
+    """The pairs of a subset and a person in which every true value is a candidate. For strangers there are few.
+
+    With a bit for each person, one pass over the subsets serves everyone.
+    """
+    words = -(-is_candidate.shape[1] // 64)
+    packed = np.zeros((len(is_candidate), words * 8), np.uint8)
+    packed[:, : -(-is_candidate.shape[1] // 8)] = np.packbits(is_candidate, axis=1, bitorder="little")
+    bits = packed.view("<u8")
+    complete = bits.take(subsets[0], axis=0)
+    for place in subsets[1:]:
+        complete &= bits.take(place, axis=0)
+
+    hits = np.flatnonzero(complete != 0)
+    remaining, positions = complete.take(hits), [np.empty(0, np.intp)]
+    while len(hits):
+        lowest_bit = remaining & -remaining
+        positions.append(hits * 64 + np.bitwise_count(lowest_bit - 1))
+        more = remaining != lowest_bit
+        hits, remaining = hits[more], (remaining ^ lowest_bit)[more]
+    numbers, people = np.divmod(np.concatenate(positions), words * 64)
+    return numbers, people
