@@ -7,6 +7,7 @@ channels:
 dependencies:
   - python=3.13
   - pip
+  - cachetools==7.2.1
   - cryptography==50.0.2
   - filelock==4.2.0
   - huggingface_hub==1.32.0
@@ -47,3 +48,5 @@ dependencies:
       # conda-forge builds OpenCV either with Qt or against a protobuf that torch cannot share.
       - opencv-python-headless==5.1.0.95
       - playwright==1.66.1
+      # The extra "homomorphic"
+      - tenseal==0.3.18

@@ -22,6 +22,11 @@ SCHEMES = {
     "iom": "faceveil.schemes.iom:IndexOfMax",
     "mlp_hash": "faceveil.schemes.mlp_hash:MlpHash",
     "ironmask": "faceveil.schemes.ironmask:IronMask",
+    "permutation": "faceveil.schemes.permutation:Permutation",
+    "bioconvolving": "faceveil.schemes.bioconvolving:BioConvolving",
+    "filters": "faceveil.schemes.filters:Filters",
+    "fuzzy_vault": "faceveil.schemes.fuzzy_vault:FuzzyVault",
+    "homomorphic": "faceveil.schemes.homomorphic:Homomorphic",
     "lock": "faceveil.schemes.lock:Lock",
 }
 UNPROTECTED = "unprotected"

@@ -13,6 +13,8 @@ from faceveil.schemes.base import Centred, Choices, Exposure, Records, exposing,
 
 @dataclass(frozen=True)
 class BioEncoding(Centred):
+    title: ClassVar[str] = "BioEncoding"
+    summary: ClassVar[str] = "Maps each word of the face's bits to one bit, through a public random string."
     exposes: ClassVar[Exposure] = exposing("template", database=["string"])
     choices: ClassVar[Choices] = [{"word_bits": bits} for bits in (5, 4, 3, 2)]
 

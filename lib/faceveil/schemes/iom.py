@@ -1,26 +1,45 @@
 """Index-of-Max hashing (Jin et al. 2018, the Gaussian variant): which of q projections is largest, m times."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.core.arrays import Array
+from faceveil.core.arrays import Array, blocks
 from faceveil.schemes.base import Choices
-from faceveil.schemes.token import TokenScheme
+from faceveil.schemes.token import Key, TokenScheme
+
+CACHE_BYTES = 2**22
+MANY = 32  # vectors
 
 
 @dataclass(frozen=True)
 class IndexOfMax(TokenScheme):
+    title: ClassVar[str] = "Index-of-Max"
+    summary: ClassVar[str] = "Keeps which of several random projections is the largest, many times over."
     choices: ClassVar[Choices] = [{"m": m} for m in (50, 100, 200, 300)]
 
     m: int = 300
     q: int = 16
 
-    def draw(self, length: int, rng: Generator) -> list[Array]:
+    @property
+    def field_bits(self) -> Mapping[str, int]:
+        return {"template": max(1, (self.q - 1).bit_length())}
+
+    def draw(self, length: int, rng: Generator) -> Key:
         return [rng.standard_normal((length, self.m * self.q), np.float32)]
 
-    def transform(self, key: list[Array], vectors: Array) -> Array:
-        projections = (vectors - self.centre).astype(np.float32) @ key[0]
-        return projections.reshape(-1, self.m, self.q).argmax(-1).astype(np.min_scalar_type(self.q))
+    def transform(self, key: Key, vectors: Array) -> Array:
+        centred = (vectors - self.centre).astype(np.float32)
+        if len(centred) < MANY:
+            return (centred @ key[0]).reshape(-1, self.m, self.q).argmax(-1).astype(np.min_scalar_type(self.q))
+        # With the vectors along the last axis, NumPy compares whole rows at once, which argmax does not.
+        ranks = np.arange(self.q, 0, -1, dtype=np.min_scalar_type(self.q))[:, None]
+        indices = np.empty((self.m, len(centred)), ranks.dtype)
+        for part in blocks(self.m, 4 * self.q * len(centred), CACHE_BYTES):
+            directions = key[0].T[part.start * self.q : part.stop * self.q]
+            projections = (directions @ centred.T).reshape(-1, self.q, len(centred))
+            indices[part] = self.q - ((projections == projections.max(1, keepdims=True)) * ranks).max(1)
+        return np.ascontiguousarray(indices.T)

@@ -14,6 +14,8 @@ from faceveil.schemes.base import Centred, Choices, Exposure, Records, exposing,
 
 @dataclass(frozen=True)
 class IronMask(Centred):
+    title: ClassVar[str] = "IronMask"
+    summary: ClassVar[str] = "Rotates the face onto a random sparse codeword, and keeps only that word's hash."
     exposes: ClassVar[Exposure] = exposing("template", database=["rotation"])
     fixed_threshold: ClassVar[float] = 0.5
     real_features_only: ClassVar[bool] = True
@@ -27,8 +29,10 @@ class IronMask(Centred):
 
     def distance(self, records: Records, probes: Array, tokens: Array | None = None) -> Array:
         centred = (probes - self.centre).astype(np.float32)
-        pairs = zip(records["template"], records["rotation"], strict=True)
-        return np.vstack([self.compare(one[None], self.digests(self.decode(centred @ turn.T))) for one, turn in pairs])
+        rows = []
+        for digest, rotation in zip(records["template"], records["rotation"], strict=True):
+            rows.append(self.compare(digest[None], self.digests(self.decode(centred @ rotation.T))))
+        return np.vstack(rows)
 
     def compare(self, stored: Array, presented: Array) -> Array:
         return np.ceil(hamming(stored, presented))
@@ -36,11 +40,13 @@ class IronMask(Centred):
     def decode(self, rotated: Array) -> Array:
         """The nearest codewords: the signs of the alpha largest entries."""
         sizes, rank = np.abs(rotated), min(self.alpha, rotated.shape[-1])
-        return (np.sign(rotated) * (sizes >= np.partition(sizes, -rank)[..., -rank, None])).astype(np.int8)
+        floor = np.sort(sizes)[..., -rank, None]
+        return (rotated >= floor).astype(np.int8) - (rotated <= -floor)
 
     @staticmethod
     def digests(codewords: Array) -> Array:
-        joined = b"".join(hashlib.sha256(codeword.tobytes()).digest() for codeword in codewords)
+        """Codewords x 32 bytes of SHA-256."""
+        joined = b"".join([hashlib.sha256(codeword.tobytes()).digest() for codeword in codewords])
         return np.frombuffer(joined, np.uint8).reshape(len(codewords), -1)
 
     def _enroll_one(self, face: Array, rng: Generator) -> Records:

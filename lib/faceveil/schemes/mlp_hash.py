@@ -8,29 +8,31 @@ from numpy.random import Generator
 
 from faceveil.core.arrays import Array, orthonormal
 from faceveil.schemes.base import Choices
-from faceveil.schemes.gan import Tensor
-from faceveil.schemes.token import TokenScheme
+from faceveil.schemes.token import Key, TokenScheme
 
 
 @dataclass(frozen=True)
 class MlpHash(TokenScheme):
+    title: ClassVar[str] = "MLP-Hash"
+    summary: ClassVar[str] = "Sends the face through a token's random network, and keeps which outputs are high."
     choices: ClassVar[Choices] = [{"width": width} for width in (0.5, 1.0, 1.5, 2.0)]
 
     width: float = 2.0  # units for each feature
     layers: int = 3
 
-    def draw(self, length: int, rng: Generator) -> list[Array]:
+    def draw(self, length: int, rng: Generator) -> Key:
         units = max(2, round(self.width * length))
         sizes = [length] + [units] * (self.layers - 1)
         return [orthonormal(size, units, rng) if size >= units else orthonormal(units, size, rng).T for size in sizes]
 
-    def transform(self, key: list[Array], vectors: Array) -> Array:
-        return self.margins(key, (vectors - self.centre).astype(np.float32)) > 0
+    def transform(self, key: Key, vectors: Array) -> Array:
+        last = self.sums(key, (vectors - self.centre).astype(np.float32))[-1]
+        return last > last.clip(min=0).mean(-1, keepdims=True)
 
     @staticmethod
-    def margins(key: list[Tensor], centred: Tensor) -> Tensor:
-        """How far each unit of the last layer lies above that layer's mean output."""
-        for weights in key:
-            summed = centred @ weights
-            centred = summed.clip(min=0)
-        return summed - centred.mean(-1)[..., None]
+    def sums(key: Key, centred: Array) -> list[Array]:
+        """What each layer's units hold before the ReLU."""
+        sums = [centred @ key[0]]
+        for weights in key[1:]:
+            sums.append(sums[-1].clip(min=0) @ weights)
+        return sums

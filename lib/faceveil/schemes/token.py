@@ -1,16 +1,22 @@
 """What two-factor schemes share: a token selects the transform that a face goes through."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from threading import Lock
 from typing import ClassVar
 
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.random import Generator
 
 from faceveil.core.arrays import Array
 from faceveil.schemes.base import TOKEN, Centred, Exposure, Records, exposing, hamming
+
+Key = list[Array]
+
+KEY_CACHE_BYTES = 512 * 2**20
+KEY_OVERHEAD_BYTES = 2**16  # so that small keys do not pile up by the million
 
 
 @dataclass(frozen=True)
@@ -18,36 +24,54 @@ class TokenScheme(Centred, ABC):
     exposes: ClassVar[Exposure] = exposing("template", secret=[TOKEN])
 
     @abstractmethod
-    def draw(self, length: int, rng: Generator) -> list[Array]:
+    def draw(self, length: int, rng: Generator) -> Key:
         """The random arrays of one transform."""
 
     @abstractmethod
-    def transform(self, key: list[Array], vectors: Array) -> Array:
-        """One template for each vector."""
+    def transform(self, key: Key, vectors: Array) -> Array:
+        """One template for each of vectors x features."""
+
+    def template(self, key: Key, samples: Array) -> Array:
+        """What is stored for one person's samples x features."""
+        return self.transform(key, samples.mean(0, keepdims=True))[0]
 
     def compare(self, stored: Array, presented: Array) -> Array:
         return hamming(stored, presented)
 
-    def key(self, token: Array) -> list[Array]:
-        return _drawn(self, len(self.centre), tuple(token))
+    def issue_tokens(self, rngs: Sequence[Generator]) -> Array:
+        """People x 4 words: the 128 bits that each person carries."""
+        return np.array([rng.integers(2**32, size=4, dtype=np.uint32) for rng in rngs])
+
+    def key(self, token: Array) -> Key:
+        return _drawn(self, len(self.centre), tuple(token.tolist()))
+
+    def keyed(self, records: Records) -> Iterator[tuple[Key, Array]]:
+        """Each record's key and template."""
+        for token, template in zip(records[TOKEN], records["template"], strict=True):
+            yield self.key(token), template
 
     def enroll(self, samples: Array, rngs: Sequence[Generator]) -> Records:
-        tokens = np.array([rng.integers(2**32, size=4, dtype=np.uint32) for rng in rngs])
-        means = samples.mean(1, keepdims=True)
-        templates = [self.transform(self.key(token), mean) for token, mean in zip(tokens, means, strict=True)]
-        return {"template": np.concatenate(templates), TOKEN: tokens}
+        tokens = self.issue_tokens(rngs)
+        templates = [self.template(self.key(token), own) for token, own in zip(tokens, samples, strict=True)]
+        return {"template": np.array(templates), TOKEN: tokens}
 
     def distance(self, records: Records, probes: Array, tokens: Array | None = None) -> Array:
         if tokens is None:
-            pairs = zip(records["template"], records[TOKEN], strict=True)
-            return np.vstack([self.compare(one[None], self.transform(self.key(token), probes)) for one, token in pairs])
+            rows = [self.compare(template[None], self.transform(key, probes)) for key, template in self.keyed(records)]
+            return np.vstack(rows)
         presented = np.empty((len(probes), *records["template"].shape[1:]), records["template"].dtype)
-        for token in np.unique(tokens, axis=0):
-            own = (tokens == token).all(1)
+        distinct, holders = np.unique(tokens, axis=0, return_inverse=True)
+        for holder, token in enumerate(distinct):
+            own = holders == holder
             presented[own] = self.transform(self.key(token), probes[own])
         return self.compare(records["template"], presented)
 
 
-@lru_cache(maxsize=1)  # a search asks one record again and again
-def _drawn(scheme: TokenScheme, length: int, token: tuple[int, ...]) -> list[Array]:
+def _bytes_of(key: Key) -> int:
+    return KEY_OVERHEAD_BYTES + sum(array.nbytes for array in key)
+
+
+@cached(LRUCache(KEY_CACHE_BYTES, getsizeof=_bytes_of), lock=Lock())
+def _drawn(scheme: TokenScheme, length: int, token: tuple[int, ...]) -> Key:
+    """Drawing a key costs as much as using it hundreds of times, and scoring and attacks ask for each again."""
     return scheme.draw(length, np.random.default_rng(token))

@@ -1,0 +1,91 @@
+"""BioConvolving: blind deconvolution, by descent with a face prior."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+from numpy.random import Generator
+from scipy import fft
+
+from faceveil.attacks.base import Attack, Linker
+from faceveil.attacks.directions import unit_spread
+from faceveil.attacks.joint import jointly
+from faceveil.attacks.knowledge import Knowledge
+from faceveil.attacks.signs import oriented
+from faceveil.attacks.spectra import log_spectra
+from faceveil.core.arrays import Array
+from faceveil.schemes import Records
+from faceveil.schemes.base import TOKEN
+from faceveil.schemes.bioconvolving import BioConvolving
+
+STARTS, STEPS, RATE = 8, 100, 0.5
+WEIGHT = 16  # of a template against the prior, for each feature
+
+
+def descend(scheme: BioConvolving, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    return descend_jointly(scheme, [records], knowledge, rng)
+
+
+def descend_jointly(scheme: BioConvolving, systems: Sequence[Records], knowledge: Knowledge, rng: Generator) -> Array:
+    """The likeliest face that gives a victim's template in each system, by Adam from several starts."""
+    spread, victims = unit_spread(knowledge), len(systems[0][TOKEN])
+    evidence = [_Evidence(scheme, records) for records in systems]
+    points = rng.standard_normal((STARTS, victims, len(spread)), np.float32)
+    momentum, scale = np.zeros((2, *points.shape), np.float32)
+    for step in range(1, STEPS + 1):
+        merits, gradient = _merits(points, spread, evidence)
+        momentum += 0.1 * (gradient - momentum)
+        scale += 0.01 * (gradient**2 - scale)
+        points += RATE * (1 - step / STEPS) * momentum / (1 - 0.9**step) / (np.sqrt(scale / (1 - 0.99**step)) + 1e-12)
+    directions = points[merits.argmax(0), np.arange(victims)] @ spread
+    if scheme.pieces % 2 == 0:  # then a face and its opposite give the same template
+        directions = oriented(directions, knowledge.faces - scheme.centre)
+    return knowledge.face_towards(scheme.centre, directions)
+
+
+def _merits(points: Array, spread: Array, evidence: Sequence["_Evidence"]) -> tuple[Array, Array]:
+    """For starts x victims x features in the prior's standard coordinates: how good each is, and the gradient.
+
+    A template has no scale, so the prior is on the direction alone.
+    """
+    directions = points @ spread
+    energy, size = np.vecdot(points, points), np.vecdot(directions, directions)
+    merits, slopes = np.log(size / energy) / 2, directions / size[..., None]
+    for system in evidence:
+        cosines, towards = system.agreement(directions)
+        merits, slopes = merits + WEIGHT * cosines, slopes + WEIGHT * towards
+    return merits, slopes @ spread - points / energy[..., None]
+
+
+class _Evidence:
+    """One system's templates. A piece left in its place among zeros only shifts the convolution."""
+
+    def __init__(self, scheme: BioConvolving, records: Records) -> None:
+        self.length = len(scheme.centre)
+        cuts = np.array([scheme.key(token)[0] for token in records[TOKEN]])
+        piece = (np.arange(self.length) >= cuts[..., None]).sum(1)
+        self.masks = [(piece == number).astype(np.float32) for number in range(scheme.pieces)]
+        filled = np.pad(records["template"], [(0, 0), (0, scheme.pieces - 1)])
+        self.templates = np.array(
+            [np.roll(row, shift) for row, shift in zip(filled, cuts.sum(1), strict=True)], np.float32
+        )
+
+    def agreement(self, directions: Array) -> tuple[Array, Array]:
+        """The cosine between each direction's template and the stored one, and its gradient."""
+        spectra = [fft.rfft(directions * mask) for mask in self.masks]
+        convolved = fft.irfft(prod(spectra), self.length)
+        sizes = np.sqrt(np.vecdot(convolved, convolved))[..., None] + 1e-20
+        cosines = np.vecdot(convolved, self.templates)[..., None] / sizes
+        pull = fft.rfft((self.templates - cosines * convolved / sizes) / sizes)
+        slopes = np.zeros_like(directions)
+        for number, mask in enumerate(self.masks):
+            others = prod(spectra[:number] + spectra[number + 1 :])
+            slopes += mask * fft.irfft(pull * np.conj(others), self.length)
+        return cosines[..., 0], slopes
+
+
+ATTACKS = [
+    Attack("inversion", "full_disclosure", descend),
+    Linker("log_spectra", "template_only", log_spectra),
+    jointly(descend_jointly),
+]

@@ -1,0 +1,50 @@
+"""Correlation filters: with the token, the kernel divides out again."""
+
+import numpy as np
+from numpy.random import Generator
+
+from faceveil.attacks.base import Attack, Linker
+from faceveil.attacks.knowledge import Knowledge
+from faceveil.attacks.linear import likeliest_face
+from faceveil.attacks.spectra import log_spectra
+from faceveil.core.arrays import Array
+from faceveil.schemes import Records
+from faceveil.schemes.base import TOKEN
+from faceveil.schemes.filters import Filters
+
+MAGNITUDE_NOISE, PHASE_NOISE = 0.3, 0.05  # as shares of a frequency's usual power
+
+
+def deconvolve(scheme: Filters, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    """Without its kernel, a filter has about the face's phase at each frequency. The prior supplies the magnitudes."""
+    length = len(scheme.centre)
+    waves = np.fft.rfft(np.eye(length))
+    usual = np.sqrt((waves.conj() * (knowledge.covariance @ waves)).sum(0).real)
+    noise = np.repeat([MAGNITUDE_NOISE, PHASE_NOISE], len(usual))
+    outputs = np.repeat([1.0, 0.0], len(usual))
+    faces = []
+    for spectrum in _bare_spectra(scheme, records):
+        turned = waves * np.exp(-1j * np.angle(spectrum)) / usual
+        faces.append(likeliest_face(np.hstack([turned.real, turned.imag]), outputs, scheme.centre, knowledge, noise))
+    return knowledge.face_towards(scheme.centre, np.array(faces) - scheme.centre)
+
+
+def inverse_filter(scheme: Filters, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
+    """The face on which the filter gives a lone peak. For a filter from a single sample, that is nearly the sample."""
+    spectra = _bare_spectra(scheme, records)
+    power = np.abs(spectra) ** 2
+    inverses = spectra / (power + 0.1 * np.median(power, axis=1, keepdims=True) + 1e-30)
+    return knowledge.face_towards(scheme.centre, np.fft.irfft(inverses, len(scheme.centre)))
+
+
+def _bare_spectra(scheme: Filters, records: Records) -> Array:
+    """Records x frequencies: what the kernel and the filter together do to a face."""
+    kernels = np.array([scheme.key(token)[0] for token in records[TOKEN]])
+    return np.fft.rfft(records["template"]) * kernels.conj()
+
+
+ATTACKS = [
+    Attack("inversion", "full_disclosure", deconvolve),
+    Attack("preimage", "full_disclosure", inverse_filter),
+    Linker("log_spectra", "template_only", log_spectra),
+]

@@ -1,0 +1,39 @@
+"""Maiorana et al. 2010, interpreted: cut the vector at secret points, and convolve the pieces with each other."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.random import Generator
+
+from faceveil.core.arrays import Array, euclidean, unit
+from faceveil.core.errors import FaceveilError
+from faceveil.schemes.base import Choices
+from faceveil.schemes.token import Key, TokenScheme
+
+
+@dataclass(frozen=True)
+class BioConvolving(TokenScheme):
+    title: ClassVar[str] = "BioConvolving"
+    summary: ClassVar[str] = "Cuts the face where a token says, and convolves the pieces with each other."
+    choices: ClassVar[Choices] = [{"pieces": pieces} for pieces in (3, 2)]
+
+    pieces: int = 2
+
+    def draw(self, length: int, rng: Generator) -> Key:
+        """The cuts. Each lies within half a piece of an even cut, since a tiny piece would hide nothing."""
+        if not 2 <= self.pieces <= length // 2:
+            raise FaceveilError(
+                f"bioconvolving cannot cut {length} features into {self.pieces} pieces: "
+                "it needs at least 2 pieces, and 2 features for each"
+            )
+        bounds = np.ceil((np.arange(self.pieces) + 0.5) * length / self.pieces).astype(int)
+        return [rng.integers(bounds[:-1], bounds[1:])]
+
+    def transform(self, key: Key, vectors: Array) -> Array:
+        length = vectors.shape[1]
+        spectra = [np.fft.rfft(piece, length) for piece in np.split(vectors - self.centre, key[0], axis=1)]
+        return unit(np.fft.irfft(np.prod(spectra, axis=0), length)[:, : length - self.pieces + 1])
+
+    def compare(self, stored: Array, presented: Array) -> Array:
+        return euclidean(stored, presented)

@@ -1,0 +1,53 @@
+"""Savvides et al. 2004, interpreted: a correlation filter, built from samples convolved with a random kernel."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.random import Generator
+
+from faceveil.core.arrays import Array, unit
+from faceveil.schemes.token import Key, TokenScheme
+
+
+@dataclass(frozen=True)
+class Filters(TokenScheme):
+    title: ClassVar[str] = "Correlation filters"
+    summary: ClassVar[str] = "Convolves the samples with a token's kernel, and keeps a filter that peaks on them."
+
+    noise: float = 0.01  # added to the power spectrum, as a share of its mean, so that no empty frequency rules
+
+    def draw(self, length: int, rng: Generator) -> Key:
+        """The kernel's spectrum."""
+        return [np.fft.rfft(rng.standard_normal(length))]
+
+    def transform(self, key: Key, vectors: Array) -> Array:
+        return np.fft.irfft(np.fft.rfft(vectors - self.centre) * key[0], vectors.shape[1])
+
+    def template(self, key: Key, samples: Array) -> Array:
+        """The minimum average correlation energy filter: an equal peak on each sample, and the least beside it."""
+        convolved = self.transform(key, samples)
+        spectra = np.fft.rfft(convolved)
+        power = np.mean(np.abs(spectra) ** 2, axis=0)
+        whitened = np.fft.irfft(spectra / (power + self.noise * power.mean() + 1e-30), samples.shape[1])
+        weights = np.linalg.lstsq(convolved @ whitened.T, np.ones(len(samples)))[0]
+        return unit(weights @ whitened)
+
+    def compare(self, stored: Array, presented: Array) -> Array:
+        """The arccotangent of the peak-to-sidelobe ratio: 0 for a lone peak, and a right angle for none.
+
+        Features never shift, so the peak is read at shift zero. Parseval's theorem gives the sidelobes' mean and
+        variance without building any correlation.
+        """
+        length = stored.shape[1]
+        peak = stored @ presented.T
+        energy = _power(stored) @ _power(presented).T / length
+        mean = (np.outer(stored.sum(1), presented.sum(1)) - peak) / (length - 1)
+        variance = (energy - peak**2) / (length - 1) - mean**2
+        return np.pi / 2 - np.arctan2(peak - mean, np.sqrt(variance.clip(min=0)))
+
+
+def _power(signals: Array) -> Array:
+    """The power at each frequency, of which a real signal's second half mirrors the first."""
+    half, length = np.abs(np.fft.rfft(signals)) ** 2, signals.shape[1]
+    return np.hstack([half, half[:, 1 : (length + 1) // 2]])

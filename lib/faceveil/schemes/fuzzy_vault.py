@@ -1,0 +1,100 @@
+"""Rathgeb et al. 2022, interpreted: the face is a set, whose polynomial hides a secret one."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.random import Generator
+
+from faceveil.core.arrays import Array, blocks, stack, take
+from faceveil.core.errors import FaceveilError
+from faceveil.schemes.base import Choices, Exposure, Records, exposing
+from faceveil.schemes.reed_solomon import Field, field_above
+
+INTERVALS = 4
+MAX_FEATURES = 2048  # the field's tables grow with the square
+
+
+@dataclass(frozen=True)
+class FuzzyVault:
+    title: ClassVar[str] = "Fuzzy vault"
+    summary: ClassVar[str] = "Hides a secret polynomial, which a face with enough of the same intervals decodes."
+    exposes: ClassVar[Exposure] = exposing("template", database=["bijection", "hash"])
+    fixed_threshold: ClassVar[float] = 0.5
+    real_features_only: ClassVar[bool] = True
+    choices: ClassVar[Choices] = [{"share": share / 40} for share in range(48, 11, -1)]
+
+    share: float = 0.6  # coefficients of the secret for each feature
+    edges: Array = field(default_factory=lambda: np.zeros((INTERVALS - 1, 1)), repr=False, compare=False)
+
+    @property
+    def size(self) -> int:
+        """The secret's coefficients. A probe opens a vault if its right elements outnumber the wrong by as many."""
+        return int(np.clip(round(self.share * self.edges.shape[1]), 1, self.edges.size))
+
+    @property
+    def numbers(self) -> Field:
+        return field_above(self.edges.size)
+
+    @property
+    def field_bits(self) -> Mapping[str, int]:
+        return {"template": self.numbers.prime.bit_length()}
+
+    def fit(self, background: Array) -> Self:
+        if background.shape[1] > MAX_FEATURES:
+            raise FaceveilError(f"fuzzy_vault takes at most {MAX_FEATURES} features: use fewer, or leave it out")
+        return replace(self, edges=np.quantile(background, np.arange(1, INTERVALS) / INTERVALS, axis=0))
+
+    def elements(self, vectors: Array) -> Array:
+        """Vectors x elements, true for members of the set: the thermometer code, one edge after the other."""
+        return (vectors[:, None] > self.edges).reshape(len(vectors), -1)
+
+    def points(self, bijection: Array) -> Array:
+        """Where in the field each element lies, under a record's own bijection."""
+        return np.random.default_rng(bijection).permutation(self.numbers.prime)[: self.edges.size]
+
+    def enroll(self, samples: Array, rngs: Sequence[Generator]) -> Records:
+        sets = self.elements(samples.mean(1))
+        return stack([self._lock(members, rng) for members, rng in zip(sets, rngs, strict=True)])
+
+    def distance(self, records: Records, probes: Array, tokens: Array | None = None) -> Array:
+        sets, vaults = self.elements(probes), range(len(records["template"]))
+        secrets = [self.unlock(take(records, vault), sets) for vault in vaults]
+        return np.array([[secret is None for secret in row] for row in secrets], float)
+
+    def simulate(self, samples: Array, probes: Array, rng: Generator) -> Array:
+        """The same decisions as real vaults make, by counting."""
+        return (self.surplus(self.elements(samples.mean(1)), self.elements(probes)) < self.size).astype(float)
+
+    @staticmethod
+    def surplus(enrolled: Array, presented: Array) -> Array:
+        """Enrolled sets x presented sets: the presented elements that are right, less those that are wrong."""
+        return (2 * enrolled.astype(np.float32) - 1) @ presented.T.astype(np.float32)
+
+    def unlock(self, record: Records, sets: Array) -> list[Array | None]:
+        """What each of sets x elements gets out of one record: its secret, or None."""
+        values = self.numbers.evaluate(record["template"])
+        subsets = np.zeros((len(sets), self.numbers.prime), bool)
+        subsets[:, self.points(record["bijection"])] = sets
+        secrets: list[Array | None] = []
+        for part in blocks(len(sets), 8 * self.numbers.prime, 2**20):
+            for secret in self.numbers.decode(values, subsets[part], self.size):
+                secrets.append(secret if secret is not None and _hash(secret) == record["hash"].tobytes() else None)
+        return secrets
+
+    def _lock(self, members: Array, rng: Generator) -> Records:
+        bijection = rng.integers(2**32, size=4, dtype=np.uint32)
+        secret = rng.integers(self.numbers.prime, size=self.size)
+        vault = self.numbers.with_roots(self.points(bijection)[members], self.edges.size + 1)
+        vault[: self.size] += secret
+        return {
+            "template": (vault % self.numbers.prime).astype(np.uint16),
+            "bijection": bijection,
+            "hash": np.frombuffer(_hash(secret), np.uint8),
+        }
+
+
+def _hash(secret: Array) -> bytes:
+    return hashlib.sha256(secret.astype("<u2").tobytes()).digest()

@@ -1,0 +1,46 @@
+"""Zuo et al. 2008, interpreted: cut the vector into rows, shift each circularly, and add pairs of rows."""
+
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.random import Generator
+
+from faceveil.core.arrays import Array, euclidean
+from faceveil.core.errors import FaceveilError
+from faceveil.schemes.base import hamming
+from faceveil.schemes.token import Key, TokenScheme
+
+
+@dataclass(frozen=True)
+class Permutation(TokenScheme):
+    title: ClassVar[str] = "Row permutation"
+    summary: ClassVar[str] = "Cuts the face into rows, shifts them under a token, and adds or XORs them in pairs."
+
+    rows: int = 8
+    on_bits: bool = field(default=False, repr=False)  # then rows are XORed
+
+    def __post_init__(self) -> None:
+        if self.rows % 2:
+            raise FaceveilError(
+                f"permutation setting rows cannot be {self.rows}: rows are paired, so use an even number"
+            )
+
+    def fit(self, background: Array) -> Self:
+        on_bits = np.isin(background, [background.min(), background.max()]).all()
+        return replace(super().fit(background), on_bits=bool(on_bits))
+
+    def draw(self, length: int, rng: Generator) -> Key:
+        """For each entry of the template, its two features. The index `length` is a zero that fills up the rows."""
+        grid = np.arange(length + -length % self.rows).clip(max=length).reshape(self.rows, -1)
+        width = grid.shape[1]
+        shifted = np.take_along_axis(grid, (np.arange(width) + rng.integers(width, size=(self.rows, 1))) % width, 1)
+        return list(rng.permutation(shifted).reshape(2, -1))
+
+    def transform(self, key: Key, vectors: Array) -> Array:
+        filled = np.hstack([vectors - self.centre, np.zeros((len(vectors), 1))])
+        first, second = filled[:, key[0]], filled[:, key[1]]
+        return (first > 0) ^ (second > 0) if self.on_bits else first + second
+
+    def compare(self, stored: Array, presented: Array) -> Array:
+        return hamming(stored, presented) if self.on_bits else euclidean(stored, presented)
