@@ -7,6 +7,7 @@ import numpy as np
 from faceveil.core.arrays import Array
 
 CHANCE = "random_face"  # the attack that stands for luck
+ESTIMATES = "estimates"  # in place of a metric: the estimates themselves, for pictures and for reading groups
 WORST_CASE = "worst_case"  # all attacks of a threat together, with the best of them for each victim
 
 

@@ -11,8 +11,8 @@ from numpy.random import Generator
 from faceveil.attacks.base import Attack
 from faceveil.attacks.knowledge import Knowledge
 from faceveil.attacks.matcher import Matcher
-from faceveil.attacks.outcome import OperatingPoint, Outcome
-from faceveil.core.arrays import Array, seeded, take, unit
+from faceveil.attacks.outcome import ESTIMATES, OperatingPoint, Outcome
+from faceveil.core.arrays import Array, concatenate, seeded, take, unit
 from faceveil.core.cohort import Cohort
 from faceveil.core.errors import FaceveilError
 from faceveil.core.scores import Scores
@@ -32,9 +32,16 @@ class Trial:
     fmrs: tuple[float, ...]
     repeat: int = 0
 
-    @cached_property
+    def records(self, cohort: Cohort) -> Records:
+        """Each cohort is enrolled once, however many attacks look at it."""
+        key = (cohort.seed, cohort.enroll_rows.tobytes(), id(cohort.vectors))
+        if key not in self._enrolled:
+            self._enrolled[key] = enroll(self.scheme, cohort)
+        return self._enrolled[key]
+
+    @property
     def stolen(self) -> Records:
-        return enroll(self.scheme, self.victims)
+        return self.records(self.victims)
 
     @cached_property
     def renewed_victims(self) -> Cohort:
@@ -45,9 +52,9 @@ class Trial:
         """Which victims have the photos for a second record."""
         return np.flatnonzero(np.isin(self.victims.people, self.renewed_victims.people))
 
-    @cached_property
+    @property
     def renewed(self) -> Records:
-        return enroll(self.scheme, self.renewed_victims)
+        return self.records(self.renewed_victims)
 
     @property
     def matcher_threat(self) -> Threat:
@@ -59,21 +66,23 @@ class Trial:
     def exposed(self, threat: Threat, cohort: Cohort | None = None) -> dict[str, Any]:
         """Only what this attacker sees, of the stolen records or of those of another cohort."""
         people = self.victims if cohort is None else cohort
-        records = self._records_of(people)
         if threat == SCORES_ONLY:
-            return {"matcher": Matcher(self.scheme, people.enrolled, records)}
+            return {"matcher": Matcher(self.scheme, people.enrolled, lambda: self.records(people))}
         names = self.scheme.exposes[threat]
-        seen = {name: field.copy() for name, field in records().items() if name in names}
+        seen = {name: field.copy() for name, field in self.records(people).items() if name in names}
         if KEY in names and KEY not in seen and isinstance(self.scheme, Keyed):
             seen[KEY] = self.scheme.keys(people.enrolled, people.rngs())
         return seen
 
-    def estimates(self, attack: Attack, cohort: Cohort | None = None) -> Array:
-        """Victims x features: what an attack makes of the stolen records, or of those of another cohort."""
-        people = self.victims if cohort is None else cohort
-        rng = seeded(*people.seed, "attack", attack.name, attack.threat)
-        found = np.asarray(attack.run(self.scheme, self.exposed(attack.threat, people), self.knowledge, rng), float)
-        wanted = (len(people), people.vectors.shape[1])
+    def estimates(self, attack: Attack, *cohorts: Cohort) -> Array:
+        """Records x features: what an attack makes of the stolen records, or of those of other cohorts in a row."""
+        if attack.threat == SCORES_ONLY and len(cohorts) > 1:
+            return np.vstack([self.estimates(attack, cohort) for cohort in cohorts])
+        views = [self.exposed(attack.threat, cohort) for cohort in cohorts or [self.victims]]
+        rng = self.rng(attack.name, attack.threat, *(["other records"] if cohorts else []))
+        seen = concatenate(views) if len(views) > 1 else views[0]
+        found = np.asarray(attack.run(self.scheme, seen, self.knowledge, rng), float)
+        wanted = (sum(map(len, cohorts or [self.victims])), self.victims.vectors.shape[1])
         if found.shape != wanted or not np.isfinite(found).all():
             raise FaceveilError(
                 f"attack {attack.name!r} returned the shape {found.shape}: it must return one finite feature vector "
@@ -94,6 +103,7 @@ class Trial:
         """How near estimates lie to the faces, and where they pass as forgeries. Only those `reached` count."""
         counts = np.ones(len(estimates), bool) if reached is None else reached
         cosines, of_strangers = self.cosines(estimates) * counts, self.cosines(np.roll(estimates, 1, axis=0)) * counts
+        yield Outcome(threat, attack, "stolen", ESTIMATES, np.where(counts[:, None], estimates, self.knowledge.mean))
         yield Outcome(threat, attack, "unprotected", "inversion_cosine", cosines, basis=basis)
         yield Outcome(
             threat, attack, "unprotected", "unsigned_cosine", abs(cosines), basis=basis, control=abs(of_strangers)
@@ -124,7 +134,7 @@ class Trial:
             cohort, forgeries = self.renewed_victims, forgeries[self.renewable]
         if isinstance(self.scheme, Simulated):
             return self.scheme.simulate(cohort.enrolled, forgeries, self.rng("judge", target)).diagonal()
-        records = self._records_of(cohort)()
+        records = self.records(cohort)
         distances = [self.scheme.distance(take(records, slice(i, i + 1)), own[None]) for i, own in enumerate(forgeries)]
         return np.ravel(distances)
 
@@ -140,13 +150,9 @@ class Trial:
 
         return {False: points(self.scores, self.scheme.fixed_threshold), True: points(self.unprotected, None)}
 
-    def _records_of(self, cohort: Cohort) -> Callable[[], Records]:
-        """Enrolls only when called, and the victims and the renewed victims only once."""
-        if cohort is self.victims:
-            return lambda: self.stolen
-        if cohort is self.renewed_victims:
-            return lambda: self.renewed
-        return lambda: enroll(self.scheme, cohort)
+    @cached_property
+    def _enrolled(self) -> dict[tuple[Any, ...], Records]:
+        return {}
 
 
 def matcher_threat(scheme: Scheme) -> Threat:

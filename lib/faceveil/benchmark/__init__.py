@@ -1,1 +1,1 @@
-"""Measurements: a scheme and a split go in, numbers come out."""
+"""Measurements: schemes and faces go in, and numbers come out. Nothing here words a result or writes a file."""

@@ -1,85 +1,74 @@
 """Run every attack that suits a scheme against the records of one split."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from faceveil import attacks
-from faceveil.attacks import Inverter
-from faceveil.attacks.generic import random_face
-from faceveil.benchmark import lock_audit
-from faceveil.benchmark.outcomes import CHANCE, Outcome
-from faceveil.benchmark.scores import enroll
-from faceveil.benchmark.trial import Trial
-from faceveil.core.arrays import Array, concatenate, euclidean, take, unit
-from faceveil.schemes import THREATS
-from faceveil.schemes.base import TOKEN
-from faceveil.schemes.lock import Lock
+from faceveil.attacks import Arsenal, Attack, Linker, arsenal, written_for
+from faceveil.attacks.outcome import CHANCE, Outcome
+from faceveil.attacks.trial import Trial
+from faceveil.core.arrays import Array, euclidean, take, unit
+from faceveil.core.errors import FaceveilError
+from faceveil.schemes.base import SCORES_ONLY, THREATS, TOKEN, Comparable, Threat, templates_of
+from faceveil.schemes.scoring import has_token
 
 SEVERAL_RECORDS = 3
-RANDOM_FACE = Inverter(CHANCE, THREATS[0], random_face)
-
-Estimates = dict[tuple[str, str], Array]  # by threat and attack
 
 
-def invert(trial: Trial, attack: Inverter) -> Array:
-    """An attack's estimates from the stolen records."""
-    seen = trial.stolen if attack is RANDOM_FACE else trial.exposed(attack.threat, trial.stolen, trial.victims)
-    return attack.run(trial.scheme, seen, trial.knowledge, trial.rng(attack.name, attack.threat))
+def audit(trial: Trial, extra: Sequence[Any] = ()) -> list[Outcome]:
+    """`extra` holds the attacks and linkers that the user aims at every scheme."""
+    weapons = arsenal(trial.scheme, extra)
+    estimates = {attack: trial.estimates(attack) for attack in weapons.attacks}
+    outcomes = list(trial.judge(THREATS[0], CHANCE, _random_faces(trial)))
+    for attack, found in estimates.items():
+        outcomes += trial.judge(attack.threat, attack.name, found)
 
-
-def audit(trial: Trial) -> list[Outcome]:
-    inverters = attacks.inverters(trial.scheme, trial.stolen.keys())
-    estimates: Estimates = {(one.threat, one.name): invert(trial, one) for one in (RANDOM_FACE, *inverters)}
-    leads = list({attack.threat: attack for attack in reversed(inverters)}.values())
-    others = _invert_other_records(trial, leads)
-    for lead, found in others.items():
-        several = [estimates[lead], *found[: SEVERAL_RECORDS - 1]]
-        estimates[lead[0], "several_records"] = _averaged(several, trial.knowledge.mean)
-    outcomes = list(judge(trial, estimates))
-    if len(trial.renewable) > 1:
-        inverted = {lead[0]: (estimates[lead][trial.renewable], found[-1]) for lead, found in others.items()}
-        outcomes += [*_link(trial, inverted), *_renewability(trial)]
-    if type(trial.scheme) is Lock:
-        outcomes += lock_audit.audit_lock(trial, trial.scheme)
+    can_renew = len(trial.renewable) > 1
+    for threat, attack in first_under_each_threat(trial, weapons).items():
+        systems = [trial.victims.in_system(number) for number in range(1, SEVERAL_RECORDS)]
+        others = trial.estimates(attack, *systems, *([trial.renewed_victims] if can_renew else []))
+        *of_systems, of_renewed = np.split(others, np.cumsum([len(system) for system in systems]))
+        combined = _averaged([estimates[attack], *of_systems], trial.knowledge.mean)
+        outcomes += [*trial.judge(threat, "several_records", combined), _gain(trial, threat, combined, estimates[attack])]
+        if can_renew:
+            outcomes += _link_by_inversion(trial, threat, estimates[attack][trial.renewable], of_renewed)
+    if can_renew:
+        outcomes += [*(_link(trial, linker) for linker in weapons.linkers), *_replay(trial)]
+    for experiment in weapons.experiments:
+        outcomes += experiment.run(trial)
     return outcomes
 
 
-def audit_shape(trial: Trial) -> list[Outcome]:
-    """Only the attacks on one stolen record that were written for the paper's scheme: enough to compare shapes."""
-    chosen = [RANDOM_FACE, *(one for one in attacks.INVERTERS["gan_rp"] if one.threat != "full_disclosure")]
-    return list(judge(trial, {(one.threat, one.name): invert(trial, one) for one in chosen}, targets=("stolen",)))
+def audit_shape(trial: Trial, extra: Sequence[Any] = ()) -> list[Outcome]:
+    """Enough to compare shapes: the attacks on a stolen record that were written for the scheme, and the user's."""
+    ours = [attack for attack in written_for(trial.scheme) if isinstance(attack, Attack) and attack.threat in THREATS]
+    users = [attack for attack in arsenal(trial.scheme, extra).attacks if attack in extra]
+    estimates = {attack: trial.estimates(attack) for attack in (*ours, *users)}
+    outcomes = list(trial.judge(THREATS[0], CHANCE, _random_faces(trial), targets=("stolen",)))
+    for attack, found in estimates.items():
+        outcomes += trial.judge(attack.threat, attack.name, found, targets=("stolen",))
+    inversion = next((attack for attack in ours if attack.threat == "database"), None)
+    if inversion and trial.repeat == 0:
+        systems = [trial.victims.in_system(number) for number in range(1, SEVERAL_RECORDS)]
+        several = [estimates[inversion], *np.split(trial.estimates(inversion, *systems), len(systems))]
+        outcomes.append(_gain(trial, "database", _averaged(several, trial.knowledge.mean), estimates[inversion]))
+    return outcomes
 
 
-def judge(
-    trial: Trial, estimates: Estimates, targets: tuple[str, ...] = ("stolen", "renewed", "unprotected")
-) -> Iterator[Outcome]:
-    for (threat, attack), estimate in estimates.items():
-        yield Outcome(threat, attack, "unprotected", "inversion_cosine", trial.cosines(estimate))
-        yield Outcome(threat, attack, "unprotected", "unsigned_cosine", np.abs(trial.cosines(estimate)))
-    for target in targets:
-        if target == "renewed" and not len(trial.renewable):
-            continue
-        distances = trial.distances(target, np.stack(list(estimates.values()), axis=1))
-        left_out = len(trial.victims) - len(distances)
-        for point in trial.operating_points(target):
-            for (threat, attack), own in zip(estimates, distances.T, strict=True):
-                yield Outcome(threat, attack, target, "attack_success", own <= point.threshold, point, left_out)
+def first_under_each_threat(trial: Trial, weapons: Arsenal) -> dict[Threat, Attack]:
+    """The attack that stands for each threat where several records of a person are inverted."""
+    firsts: dict[Threat, Attack] = {}
+    for attack in weapons.attacks:
+        if attack.threat != SCORES_ONLY:
+            firsts.setdefault(attack.threat, attack)
+        elif attack.name == "hill_climbing":  # whoever holds the whole record can run the matcher
+            firsts.setdefault(trial.matcher_threat, attack)
+    return firsts
 
 
-def _invert_other_records(trial: Trial, leads: list[Inverter]) -> dict[tuple[str, str], list[Array]]:
-    """Estimates from the victims' records in other systems and, last, from their renewed ones where there are any."""
-    cohorts = [trial.again(number) for number in range(1, SEVERAL_RECORDS)] if leads else []
-    systems = [(cohort, enroll(trial.scheme, cohort)) for cohort in cohorts]
-    systems += [(trial.renewed_victims, trial.renewed)] if len(trial.renewable) else []
-    ends = np.cumsum([len(cohort) for cohort, _ in systems])[:-1]
-    found: dict[tuple[str, str], list[Array]] = {}
-    for lead in leads:
-        seen = concatenate([trial.exposed(lead.threat, records, cohort) for cohort, records in systems])
-        estimates = lead.run(trial.scheme, seen, trial.knowledge, trial.rng(lead.name, lead.threat, "other records"))
-        found[lead.threat, lead.name] = np.split(estimates, ends)
-    return found
+def _random_faces(trial: Trial) -> Array:
+    return trial.rng(CHANCE, THREATS[0]).choice(trial.knowledge.faces, len(trial.victims))
 
 
 def _averaged(estimates: list[Array], mean: Array) -> Array:
@@ -88,31 +77,44 @@ def _averaged(estimates: list[Array], mean: Array) -> Array:
     return mean + np.mean(centred * np.sign(np.vecdot(centred, centred[0]))[..., None], axis=0)
 
 
-def _link(trial: Trial, inverted: dict[str, tuple[Array, Array]]) -> Iterator[Outcome]:
-    """`inverted` holds each threat's estimates from the old and the renewed records."""
-    scheme, left_out = trial.scheme, len(trial.victims) - len(trial.renewable)
-    matrices: Estimates = {}
-    for linker in attacks.linkers(scheme, trial.stolen.keys()):
-        first, second = (
-            {name: field for name, field in records.items() if name in scheme.exposes[linker.threat]}
-            for records in (take(trial.stolen, trial.renewable), trial.renewed)
+def _gain(trial: Trial, threat: Threat, combined: Array, single: Array) -> Outcome:
+    """What several records give, with what one gives as the control."""
+    several, alone = (abs(trial.cosines(estimates)) for estimates in (combined, single))
+    return Outcome(threat, "several_records", "unprotected", "combined_cosine", several, control=alone)
+
+
+def _linkage(trial: Trial, threat: str, name: str, distances: Array) -> Outcome:
+    return Outcome(threat, name, "renewed", "linkability", distances, left_out=len(trial.victims) - len(distances))
+
+
+def _link(trial: Trial, linker: Linker) -> Outcome:
+    first = take(trial.exposed(linker.threat), trial.renewable)
+    second = trial.exposed(linker.threat, trial.renewed_victims)
+    stored = trial.stolen.keys()  # a key that enrollment discards is drawn anew each time, and links nothing
+    first, second = ({name: side[name] for name in side if name in stored} for side in (first, second))
+    distances = np.asarray(linker.run(trial.scheme, first, second), float)
+    if distances.shape != (len(trial.renewable),) * 2 or not np.isfinite(distances).all():
+        raise FaceveilError(
+            f"linker {linker.name!r} returned the shape {distances.shape}: it must return finite distances, first x second"
         )
-        matrices[linker.threat, linker.name] = linker.run(scheme, first, second)
-    for threat, (old, new) in inverted.items():
-        matrices[threat, "inverted_faces"] = euclidean(*(unit(one - trial.knowledge.mean) for one in (old, new)))
-        if threat == attacks.matcher_threat(scheme, trial.stolen.keys()):
-            matrices[threat, "cross_matching"] = scheme.distance(trial.renewed, trial.knowledge.space.nearest(old)).T
-    for (threat, name), matrix in matrices.items():
-        yield Outcome(threat, name, "renewed", "linkability", matrix, left_out=left_out)
+    return _linkage(trial, linker.threat, linker.name, distances)
 
 
-def _renewability(trial: Trial) -> Iterator[Outcome]:
+def _link_by_inversion(trial: Trial, threat: Threat, old: Array, new: Array) -> Iterator[Outcome]:
+    """From the estimates that the old and the renewed records gave."""
+    centre = trial.knowledge.mean
+    yield _linkage(trial, threat, "inverted_faces", euclidean(unit(old - centre), unit(new - centre)))
+    if threat == trial.matcher_threat:
+        matcher = trial.exposed(SCORES_ONLY, trial.renewed_victims)["matcher"]
+        yield _linkage(trial, threat, "cross_matching", matcher(trial.knowledge.space.nearest(old)).T)
+
+
+def _replay(trial: Trial) -> Iterator[Outcome]:
     """Whether the renewed record rejects the old template, as it would a stranger's."""
-    scheme: Any = trial.scheme
-    old = take(trial.stolen, trial.renewable)
-    if hasattr(scheme, "compare"):
-        distances = scheme.compare(trial.renewed["template"], old["template"])
-    elif TOKEN in old:
+    scheme, old = trial.scheme, take(trial.stolen, trial.renewable)
+    if isinstance(scheme, Comparable):
+        distances = scheme.compare(templates_of(scheme, trial.renewed), templates_of(scheme, old))
+    elif has_token(scheme):
         distances = scheme.distance(trial.renewed, trial.victims.enrolled.mean(1)[trial.renewable], old[TOKEN])
     else:
         return

@@ -1,138 +1,181 @@
 """How well a configuration recognises people, over all splits."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from faceveil.benchmark.configuration import Configuration
-from faceveil.benchmark.scores import NORMAL, STOLEN_TOKEN, enroll, record_bytes, score
-from faceveil.benchmark.tuning import Choice, choose_settings
-from faceveil.core import metrics
+from faceveil.benchmark.settings import Settings
+from faceveil.benchmark.tuning import choose_settings, choose_threshold
+from faceveil.core import intervals, metrics
 from faceveil.core.arrays import Array, Arrays
-from faceveil.core.intervals import Interval, rate_interval, resampled_people, resampled_rates
 from faceveil.core.protocols import Split
 from faceveil.core.scores import Scores
 from faceveil.schemes import Scheme
-from faceveil.schemes.base import TOKEN
-from faceveil.workbook.params import Params
+from faceveil.schemes.scoring import enroll, record_bytes, scenarios, score
 
-REPORTED_FMRS = (0.01, 0.001, 0.0001)
-RATES = ("eer", "fmr", "fnmr")
+Rows = list[dict[str, Any]]
+
+REPORTED_FMRS = (0.01, 0.001, 0.0001, 0.00001)
+CURVE_FMRS = np.geomspace(1e-6, 1, 181)
+# The columns of eer.csv that are read off the evaluation's own distances. Each takes `genuine` and `impostor`.
+METRICS: dict[str, Callable[..., float]] = {
+    "eer": metrics.eer,
+    **{f"fnmr_at_{fmr:g}": partial(metrics.fnmr_at, fmr=fmr) for fmr in REPORTED_FMRS},
+}
+
+
+class Estimate(NamedTuple):
+    """A mean over splits, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
 class Recognition:
     configuration: Configuration
-    rows: list[dict[str, Any]]  # one for each split and scenario
-    arrays: Arrays
-
-    @property
-    def table(self) -> pd.DataFrame:
-        table = pd.DataFrame([self.configuration.columns | row for row in self.rows])
-        first = ["features", "scheme", "scenario", "o", "p", "repeat", "eer"]
-        return table[first + [column for column in table if column not in first]].astype({"o": "Int64", "p": "Int64"})
+    rows: Rows  # one for each split and scenario
+    arrays: Arrays  # the distances, and what the intervals and curves need
+    protocols: Mapping[str, Rows] = field(default_factory=dict)  # the rows of each further protocol
 
     @property
     def scenarios(self) -> list[str]:
         return list(dict.fromkeys(row["scenario"] for row in self.rows))
 
     @property
-    def hardest(self) -> str:
-        """The scenario in which the face alone has to tell people apart."""
+    def face_alone(self) -> str:
+        """The scenario in which the face alone has to tell people apart. It is the default everywhere."""
         return self.scenarios[-1]
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether there is a distance to set a threshold on, and so an EER."""
+        return self.configuration.scheme.fixed_threshold is None
+
+    def rows_of(self, scenario: str | None = None) -> Rows:
+        return [row for row in self.rows if row["scenario"] == (scenario or self.face_alone)]
 
     def scores(self, repeat: int = 0, scenario: str | None = None) -> Scores:
         pairs = {name: self.arrays[f"{repeat}/{name}"] for name in ("claimed", "row", "owner")}
-        return Scores(**pairs, distance=self.arrays[f"{repeat}/{scenario or self.hardest}"])
+        return Scores(**pairs, distance=self.arrays[f"{repeat}/{scenario or self.face_alone}/distance"])
+
+    def curve(self, scenario: str | None = None) -> Array:
+        """The mean FNMR at each of `CURVE_FMRS`; NaN where too few impostors measure it."""
+        return self._of_splits("curve", scenario).mean(0)
 
     def mean(self, column: str, scenario: str | None = None) -> float:
-        """Over the splits in which it could be measured."""
-        return float(
-            pd.Series([row[column] for row in self.rows if row["scenario"] == (scenario or self.hardest)]).mean()
-        )
+        return mean_of_measured([row[column] for row in self.rows_of(scenario)])
 
-    def draws(self, rate: str, scenario: str | None = None) -> Array:
-        """The mean over splits, for each resampling of the people."""
-        return np.ma.masked_invalid(self.arrays[f"draws/{scenario or self.hardest}/{rate}"]).mean(0).filled(np.nan)
+    def estimate(self, rate: str, scenario: str | None = None) -> Estimate:
+        """Of `eer`, `fmr` or `fnmr`."""
+        value, unseen = self.mean(rate, scenario), self._unseen(rate, scenario)
+        return Estimate(value, *intervals.rate_interval(value, self._draws(rate, scenario), unseen))
 
-    def interval(self, rate: str, scenario: str | None = None) -> Interval:
-        trials = int(self.mean("impostors" if rate == "fmr" else "genuines"))
-        return rate_interval(self.mean(rate, scenario), self.draws(rate, scenario), trials)
+    def eer_minus(self, other: Self) -> Estimate:
+        """The paired difference. Only EERs are subtracted: two schemes' FNMRs belong to different FMRs."""
+        difference, draws = self.mean("eer") - other.mean("eer"), (self._draws("eer"), other._draws("eer"))
+        return Estimate(difference, *intervals.difference_interval(difference, *draws, self._unseen("eer")))
 
-    def scheme(self, split: Split, params: Params) -> Scheme:
+    def fnmr_at_fmr_of(self, other: Self) -> float:
+        """The mean FNMR at the FMR that `other` achieved in each split, so that the two can be compared."""
+        fnmrs = []
+        for row in other.rows_of():
+            scores = self.scores(row["repeat"])
+            fnmrs.append(np.nan if np.isnan(row["fmr"]) else scores.rates(scores.threshold(row["fmr"])).fnmr)
+        return mean_of_measured(fnmrs)
+
+    def scheme(self, split: Split) -> Scheme:
         """The scheme as it was sized and fitted for this split."""
-        settings = next(json.loads(row["settings"]) for row in self.rows if row["repeat"] == split.repeat)
-        return self.configuration.build(params, **settings).fit(split.fitting_vectors)
+        chosen = next(json.loads(row["settings"]) for row in self.rows if row["repeat"] == split.repeat)
+        as_written = next((choice for choice in self.configuration.choices if _as_json(choice) == chosen), {})
+        return replace(self.configuration.scheme, **as_written).fit(split.fitting_vectors)
 
     def packed(self) -> Arrays:
-        return self.arrays | {"rows": np.array(json.dumps(self.rows))}
+        return self.arrays | {"json": np.array(json.dumps([self.rows, self.protocols], default=np.generic.item))}
 
     @classmethod
     def unpacked(cls, configuration: Configuration, arrays: Arrays) -> Self:
-        return cls(configuration, json.loads(str(arrays["rows"])), arrays)
+        rows, protocols = json.loads(str(arrays["json"]))
+        return cls(configuration, rows, arrays, protocols)
+
+    @classmethod
+    def joined(cls, splits: Sequence[Self]) -> Self:
+        rows = [row for split in splits for row in split.rows]
+        return cls(splits[0].configuration, rows, {key: array for split in splits for key, array in split.arrays.items()})
+
+    def _of_splits(self, name: str, scenario: str | None) -> Array:
+        return np.array([self.arrays[f"{row['repeat']}/{row['scenario']}/{name}"] for row in self.rows_of(scenario)])
+
+    def _draws(self, rate: str, scenario: str | None = None) -> Array:
+        return mean_of_draws(self._of_splits(f"draws/{rate}", scenario))
+
+    def _unseen(self, rate: str, scenario: str | None = None) -> float:
+        return float(self._of_splits(f"unseen/{rate}", scenario).mean())
 
 
-def measure(configuration: Configuration, splits: Iterable[Split], params: Params) -> Recognition:
-    """On each split: size and fit the scheme and fix a threshold on background people, then score the others."""
-    rows: list[dict[str, Any]] = []
-    arrays: Arrays = {}
-    draws: dict[str, list[Array]] = {}
-    for split in splits:
-        choice = _choice(configuration, split, params)
-        scheme = configuration.build(params, **choice.settings).fit(split.fitting_vectors)
-        threshold = _background_threshold(scheme, split, params)
-        example = enroll(scheme, split.evaluation.only(slice(1)))
-        counts = resampled_people(split.evaluation.owners.max() + 1, params.seed)
-        for scenario in (NORMAL, STOLEN_TOKEN) if TOKEN in example else (NORMAL,):
-            scores = score(scheme, split.evaluation, scenario, params.max_comparisons)
-            resampled = resampled_rates(scores, counts, threshold)
-            if scheme.fixed_threshold is not None:
-                resampled["eer"][:] = np.nan
-            for rate in RATES:
-                draws.setdefault(f"draws/{scenario}/{rate}", []).append(resampled[rate])
-            for name, values in scores.arrays().items():
-                arrays[f"{split.repeat}/{scenario if name == 'distance' else name}"] = values
-            rows.append(
-                {"scenario": scenario, "repeat": split.repeat}
-                | _rates(scores, threshold, graded=scheme.fixed_threshold is None)
-                | {
-                    "target_fmr": params.fmr,
-                    "genuines": len(scores.genuine),
-                    "impostors": len(scores.impostor),
-                    "sampled": len(scores.distance) < len(split.evaluation) * len(split.evaluation.probe_rows),
-                    "record_bytes": record_bytes(example),
-                    "settings": json.dumps(choice.settings),
-                    "conflict": choice.conflict,
-                }
-            )
-    return Recognition(configuration, rows, arrays | {name: np.array(values) for name, values in draws.items()})
+def measure_split(configuration: Configuration, split: Split, settings: Settings) -> Recognition:
+    """Size the scheme and fix its threshold in the rehearsals, then fit it and score the evaluation."""
+    choice = choose_settings(configuration, split.rehearsals, settings.fmr)
+    sized = replace(configuration.scheme, **choice.settings)
+    threshold = choose_threshold(sized, split.rehearsals, settings.fmr, settings.max_comparisons)
+    scheme, people = sized.fit(split.fitting_vectors), split.evaluation
+    size, is_graded = record_bytes(scheme, enroll(scheme, people.only(slice(1)))), scheme.fixed_threshold is None
+    counts = intervals.resampled_people(people.owners.max() + 1, settings.seed)
+
+    rows, arrays = [], {}
+    for scenario in scenarios(scheme):
+        scores = score(scheme, people, scenario, settings.max_comparisons)
+        sides = {"genuine": np.sort(scores.genuine), "impostor": np.sort(scores.impostor)}
+        achieved = metrics.Rates(np.nan, np.nan) if np.isnan(threshold) else scores.rates(threshold)
+        rows.append(
+            {"scenario": scenario, "repeat": split.repeat}
+            | {name: metric(**sides) if is_graded else np.nan for name, metric in METRICS.items()}
+            | {"threshold": threshold, "fmr": achieved.fmr, "fnmr": achieved.fnmr, "target_fmr": settings.fmr}
+            | {"genuines": len(scores.genuine), "impostors": len(scores.impostor)}
+            | {"sampled": len(scores.distance) < len(people) * len(people.probe_rows), "record_bytes": size}
+            | {"settings": json.dumps(_as_json(choice.settings)), "conflict": choice.conflict}
+        )
+        draws, unseen = intervals.resampled_rates(scores, counts, threshold), intervals.unseen_errors(scores)
+        own = {"distance": scores.distance, "curve": _curve(**sides)}
+        for rate in intervals.RATES:
+            own |= {f"draws/{rate}": draws[rate], f"unseen/{rate}": np.array(unseen[rate])}
+        arrays |= {f"{split.repeat}/{scenario}/{name}": array for name, array in own.items()}
+        arrays |= {f"{split.repeat}/{name}": getattr(scores, name) for name in ("claimed", "row", "owner")}
+    return Recognition(configuration, rows, arrays)
 
 
-def _choice(configuration: Configuration, split: Split, params: Params) -> Choice:
-    scheme, given = configuration.build(params), params.scheme_settings.get(configuration.scheme, {})
-    if any(given.keys() & settings.keys() for settings in getattr(scheme, "choices", [])):
-        return Choice({})
-    return choose_settings(scheme, split.background, params.fmr)
+def table_of(configuration: Configuration, rows: Rows) -> pd.DataFrame:
+    """Rows as the CSV files have them, led by the configuration and the scenario."""
+    named = {"features": configuration.features, "scheme": configuration.label}
+    shape = {"o": configuration.o, "p": configuration.p}
+    table = pd.DataFrame([named | {"scenario": row.get("scenario")} | shape | row for row in rows])
+    return table.astype({"o": "Int64", "p": "Int64"}) if rows else table
 
 
-def _background_threshold(scheme: Scheme, split: Split, params: Params) -> float:
-    if scheme.fixed_threshold is not None:
-        return scheme.fixed_threshold
-    impostor = score(scheme, split.background, STOLEN_TOKEN, params.max_comparisons).impostor
-    return metrics.fmr_threshold(impostor=impostor, fmr=params.fmr)
+def mean_of_measured(values: Sequence[float]) -> float:
+    """Over the splits in which it could be measured."""
+    measured = [value for value in values if not np.isnan(value)]
+    return float(np.mean(measured)) if measured else np.nan
 
 
-def _rates(scores: Scores, threshold: float, *, graded: bool) -> dict[str, float]:
-    """A scheme that only accepts or rejects has no EER, and no choice of FMR."""
-    achieved = metrics.Rates(np.nan, np.nan) if np.isnan(threshold) else scores.rates(threshold)
-    fnmrs = {
-        f"fnmr_at_{fmr:g}": metrics.fnmr_at(genuine=scores.genuine, impostor=scores.impostor, fmr=fmr)
-        if graded
-        else np.nan
-        for fmr in REPORTED_FMRS
-    }
-    return {"eer": scores.eer if graded else np.nan} | fnmrs | {"threshold": threshold} | achieved._asdict()
+def mean_of_draws(draws: Array) -> Array:
+    """From splits x draws: the mean over the splits, for each resampling of the people."""
+    return np.ma.masked_invalid(draws).mean(0).filled(np.nan)
+
+
+def _curve(genuine: Array, impostor: Array) -> Array:
+    """From sorted distances, the FNMR at each of `CURVE_FMRS`."""
+    allowed = (CURVE_FMRS * len(impostor) + 1e-9).astype(int)
+    fnmr = 1 - genuine.searchsorted(np.r_[impostor, np.inf][allowed]) / len(genuine)
+    return np.where(allowed > 0, fnmr, np.nan)
+
+
+def _as_json(settings: Mapping[str, Any]) -> Any:
+    return json.loads(json.dumps(settings, default=str))

@@ -1,23 +1,29 @@
-"""Choose a scheme's sizes on background people, by one rule for all: the most protective that still recognises."""
+"""Choose a scheme's sizes and threshold in a split's rehearsals, on samples that nothing was fitted on.
+
+The rule is the same for all schemes: the most protective size that still recognises.
+"""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from faceveil.benchmark.scores import score
+from faceveil.benchmark.configuration import Configuration
+from faceveil.core import metrics
 from faceveil.core.metrics import Rates
-from faceveil.core.protocols import Cohort
+from faceveil.core.protocols import Split
 from faceveil.core.scores import Scores
-from faceveil.schemes import Scheme
+from faceveil.schemes.scoring import STOLEN_TOKEN, score
 
 MAX_FNMR = 0.05
 EER_ALLOWANCE = 0.01
-PEOPLE_FOR_EER = 40
-PEOPLE_FOR_OPERATING_POINT = 200
+PEOPLE = 100  # of each rehearsal, for choosing a size
+DISTINCT_KEYS = 8
+COMPARISONS_FOR_EER = 20_000
+FALSE_MATCHES = 150  # that each rehearsal should see, for a steady threshold
 
 
 class Choice(NamedTuple):
@@ -25,25 +31,46 @@ class Choice(NamedTuple):
     conflict: bool = False  # no setting accepted 95% of genuine probes within the FMR target
 
 
-def choose_settings(scheme: Any, background: Cohort, fmr: float) -> Choice:
+def choose_settings(configuration: Configuration, rehearsals: Sequence[Split], fmr: float) -> Choice:
     """From the scheme's `choices`, which run from the most protective to the least."""
-    choices = [dict(settings) for settings in getattr(scheme, "choices", [])]
-    has_probes = not np.isin(background.probe_rows, background.enroll_rows).any()
-    if not choices or len(background) < 4 or not has_probes:
+    scheme, choices = configuration.scheme, configuration.choices
+    cohorts = [replace(split.evaluation.at_most(PEOPLE), distinct_keys=DISTINCT_KEYS) for split in rehearsals]
+    if not choices or not cohorts or any(np.isin(cohort.probe_rows, cohort.enroll_rows).all() for cohort in cohorts):
         return Choice({})
+    smaller = [replace(split, evaluation=cohort) for split, cohort in zip(rehearsals, cohorts, strict=True)]
+
     if scheme.fixed_threshold is None:
-        people = background.at_most(PEOPLE_FOR_EER)
-        eers = [cross_scores(replace(scheme, **settings), people).eer for settings in choices]
-        return Choice(next(one for one, eer in zip(choices, eers, strict=True) if eer <= min(eers) + EER_ALLOWANCE))
-    people = background.at_most(PEOPLE_FOR_OPERATING_POINT)
+        eers = [rehearse(replace(scheme, **choice), smaller, COMPARISONS_FOR_EER).eer for choice in choices]
+        good_enough = np.array(eers) <= min(eers) + EER_ALLOWANCE
+        return Choice(choices[good_enough.argmax()])
 
     def rates_at(rung: int) -> Rates:
-        scores = cross_scores(replace(scheme, **choices[rung]), people)
+        scores = rehearse(replace(scheme, **choices[rung]), smaller, int(FALSE_MATCHES / fmr))
         rates = scores.rates(scheme.fixed_threshold)
         return Rates(rates.fmr, cautious(rates.fnmr, len(scores.genuine)))
 
     rung, conflict = strongest(len(choices), rates_at, fmr)
     return Choice(choices[rung], conflict)
+
+
+def choose_threshold(scheme: Any, rehearsals: Sequence[Split], fmr: float, max_comparisons: int) -> float:
+    """NaN where the rehearsals hold too few impostors to measure that FMR."""
+    if scheme.fixed_threshold is not None:
+        return float(scheme.fixed_threshold)
+    if not rehearsals:
+        return np.nan
+    scores = rehearse(scheme, rehearsals, min(max_comparisons, max(int(FALSE_MATCHES / fmr), 100_000)))
+    return metrics.fmr_threshold(impostor=scores.impostor, fmr=fmr)
+
+
+def rehearse(scheme: Any, rehearsals: Sequence[Split], max_comparisons: int) -> Scores:
+    """The scores of all rehearsals, with the scheme fitted anew in each, and any token stolen."""
+    return Scores.pooled(
+        [
+            score(scheme.fit(split.fitting_vectors), split.evaluation, STOLEN_TOKEN, max_comparisons)
+            for split in rehearsals
+        ]
+    )
 
 
 def cautious(fnmr: float, probes: int) -> float:
@@ -63,7 +90,3 @@ def strongest(rungs: int, rates_at: Callable[[int], Rates], fmr: float) -> tuple
     return rung, bool(rates(rung).fnmr > MAX_FNMR or rates(rung).fmr > fmr)
 
 
-def cross_scores(scheme: Scheme, people: Cohort) -> Scores:
-    """Fit on half of the people and score the other half, both ways round."""
-    halves = [people.only(np.arange(start, len(people), 2)) for start in (0, 1)]
-    return Scores.pooled([score(scheme.fit(seen.samples), new) for seen, new in (halves, halves[::-1])])

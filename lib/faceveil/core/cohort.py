@@ -20,6 +20,7 @@ class Cohort:
     probe_rows: Array
     seed: tuple[Hashable, ...] = ()
     pretrained: Arrays = field(default_factory=dict)  # for each person, what `Pretrainable.pretrain` gave
+    distinct_keys: int | None = None  # people share this many, where drawing keys is dear and only distances matter
 
     def __len__(self) -> int:
         return len(self.enroll_rows)
@@ -50,7 +51,8 @@ class Cohort:
 
     def rngs(self, purpose: str = "enroll") -> list[Generator]:
         """One for each person, the same whoever else is in the cohort."""
-        return [seeded(*self.seed, purpose, person) for person in self.people]
+        numbers = self.people % self.distinct_keys if self.distinct_keys else self.people
+        return [seeded(*self.seed, purpose, number) for number in numbers]
 
     def only(self, index: slice | Array) -> Self:
         """Some of the people, with their own probes."""

@@ -1,5 +1,6 @@
 """Who is background, who is enrolled, and which samples are probes."""
 
+import hashlib
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -36,16 +37,17 @@ class Split:
     rehearsals: tuple["Split", ...] = ()
 
     @property
+    def key(self) -> str:
+        """Names what is fitted on this split."""
+        return f"{self.repeat}-{hashlib.sha256(self.fit_rows.tobytes()).hexdigest()[:16]}"
+
+    @property
     def fitting_vectors(self) -> Array:
         """Fitted samples x features."""
         return self.evaluation.vectors[self.fit_rows].astype(float)
 
-    def victims_and_attackers_faces(self, max_victims: int) -> tuple[Cohort, Array]:
-        """Whom to attack, and the faces of other people, from which an attacker may learn."""
-        victims, rows = self.victims_and_attackers_rows()
-        return victims.at_most(max_victims), self.evaluation.vectors[rows].astype(float)
-
     def victims_and_attackers_rows(self) -> tuple[Cohort, Array]:
+        """Who may be attacked, and the rows of other people, from which an attacker may learn."""
         people = self.evaluation
         if not np.isin(people.people, people.owners[self.fit_rows]).any():
             return people, self.fit_rows

@@ -1,11 +1,13 @@
 """Use every core without letting their number change a result."""
 
 from collections.abc import Callable, Iterable, Iterator
+from time import perf_counter
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed, parallel_config
 
 Result = TypeVar("Result")
+WORTH_PROCESSES = 8  # seconds of work that repay starting processes and their imports
 
 
 def on_all_cores(function: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
@@ -18,3 +20,13 @@ def on_all_cores(function: Callable[..., Result], calls: Iterable[tuple[Any, ...
 def in_threads(function: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
     """The same for short work inside NumPy or torch, which would not repay starting processes."""
     return Parallel(n_jobs=-1, backend="threading", return_as="generator")(map(delayed(function), items))
+
+
+def here_or_on_all_cores(function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], count: int) -> Iterator[Result]:
+    """Like `on_all_cores` for `count` calls, but in this process for as long as the rest looks short."""
+    calls, started = iter(calls), perf_counter()
+    for done, call in enumerate(calls, 1):
+        yield function(*call)
+        left = count - done
+        if left > 1 and cpu_count() > 1 and (perf_counter() - started) / done * left > WORTH_PROCESSES:
+            yield from on_all_cores(function, calls)

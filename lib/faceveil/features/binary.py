@@ -42,7 +42,7 @@ def evolve_code(
     coordinates = eigenfaces.coordinates(inputs).astype(float)
     whitening = _within_person_whitening(coordinates, people)
     judged = _whole_people(people, rng)
-    points, same = coordinates[judged] @ whitening, people[judged, None] == people[judged]
+    points, same = coordinates[judged] @ whitening, np.flatnonzero(people[judged, None] == people[judged])
 
     start = orthonormal(len(whitening), bits, rng, float).T
     population = [start] + [_mutated(start, rng) for _ in range(POPULATION - 1)]
@@ -68,6 +68,8 @@ def _within_person_whitening(coordinates: Array, people: Array) -> Array:
     np.add.at(means, index, coordinates / counts[index, None])
     residuals = coordinates - means[index]
     scatter = residuals.T @ residuals / len(residuals)
+    if not scatter.any():  # nobody has two photos
+        return np.eye(len(scatter))
     return matrix_power(scatter + SHRINKAGE * scatter.diagonal().mean() * np.eye(len(scatter)), -0.5)
 
 
@@ -78,11 +80,21 @@ def _whole_people(people: Array, rng: Generator) -> Array:
 
 
 def _fitness(points: Array, code: Array, same: Array) -> float:
-    """The decidability d' between the agreement of two people's codes and that of one person's."""
+    """The decidability d' between the agreement of two people's codes and that of one person's.
+
+    `same` holds the flat places, in points x points, at which both points are one person's.
+    """
     signs = np.sign(points @ code.T).astype(np.float32)
-    agreement = (signs @ signs.T).astype(float)
-    within, between = agreement[np.triu(same, 1)], agreement[~same]
-    return float((within.mean() - between.mean()) / np.sqrt((within.var() + between.var()) / 2 + 1e-9))
+    agreement = (signs @ signs.T).ravel().astype(float)
+    own = agreement[same]
+    within = own[same // len(points) < same % len(points)]
+    if not len(within) or len(own) == len(agreement):
+        return 0.0
+    # The pairs of two people are most of all pairs, so their moments are quickest had by subtraction.
+    others = len(agreement) - len(own)
+    mean = (agreement.sum() - own.sum()) / others
+    variance = (agreement @ agreement - own @ own) / others - mean**2
+    return float((within.mean() - mean) / np.sqrt((within.var() + variance) / 2 + 1e-9))
 
 
 def _crossed(parents: list[Array], rng: Generator) -> Array:

@@ -1,5 +1,6 @@
 """Fit the extractors of one split."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,24 @@ from faceveil.core.space import Space
 from faceveil.features.binary import Evolution, evolve_code
 from faceveil.features.extractor import Extractor
 from faceveil.features.pca import Eigenfaces, fit_eigenfaces
-from faceveil.workbook.params import FeatureParams
+
+FITTED = ("pca", "binary")  # every other feature type is an embedding, which is only brought to unit length
+
+
+@dataclass(frozen=True)
+class FeatureSettings:
+    """docs/parameters.md explains each."""
+
+    features: tuple[str, ...]
+    pca_size: int = 100
+    pca_whitening: float = 0.25
+    binary_size: int = 200
+    ga_generations: int = 20
+    scale_features: bool = True
+
+    @property
+    def needs_fitting(self) -> bool:
+        return any(name in FITTED for name in self.features)
 
 
 class Fitted(NamedTuple):
@@ -19,24 +37,17 @@ class Fitted(NamedTuple):
     evolution: Evolution | None
 
 
-def fit_extractors(inputs: Array, people: Array, params: FeatureParams, rng: Generator) -> Fitted:
-    """From the samples that may be fitted on. Embeddings need no fitting: they are only brought to unit length."""
-    wanted, scaled = params.features or [], params.scale_features
-    extractors = dict.fromkeys(wanted, Extractor(np.zeros(1), None, Space("real", scaled)))
-    eigenfaces = evolution = None
-    if params.pca_size and {"pca", "binary"} & set(wanted):
-        eigenfaces = fit_eigenfaces(inputs, params.pca_size)
-        if "pca" in wanted:
-            extractors["pca"] = eigenfaces.extractor(whitening=params.pca_whitening, scaled=scaled)
-        if "binary" in wanted:
-            evolution = evolve_code(
-                eigenfaces,
-                inputs,
-                people,
-                bits=params.binary_size,
-                generations=params.ga_generations,
-                rng=rng,
-                scaled=scaled,
-            )
-            extractors["binary"] = evolution.evolved
-    return Fitted({str(name): extractor for name, extractor in extractors.items()}, eigenfaces, evolution)
+def fit_extractors(inputs: Array, people: Array, settings: FeatureSettings, rng: Generator) -> Fitted:
+    """From the samples that may be fitted on (pictures or embeddings), and the person in each."""
+    scaled = settings.scale_features
+    extractors = dict.fromkeys(settings.features, Extractor(np.zeros(1), None, Space("real", scaled)))
+    if not settings.needs_fitting:
+        return Fitted(extractors, None, None)
+    eigenfaces, evolution = fit_eigenfaces(inputs, settings.pca_size), None
+    if "pca" in extractors:
+        extractors["pca"] = eigenfaces.extractor(whitening=settings.pca_whitening, scaled=scaled)
+    if "binary" in extractors:
+        bits, generations = settings.binary_size, settings.ga_generations
+        evolution = evolve_code(eigenfaces, inputs, people, bits=bits, generations=generations, rng=rng, scaled=scaled)
+        extractors["binary"] = evolution.evolved
+    return Fitted(extractors, eigenfaces, evolution)
