@@ -82,7 +82,7 @@ def _read_cache(path: Path) -> dict[str, Faces]:
 
 
 def _write_cache(path: Path, by_model: dict[str, Faces], present: set[str]) -> None:
-    arrays = {}
+    arrays: Arrays = {}
     for model, faces in by_model.items():
         if kept := [face | {"key": np.array(key)} for key, face in faces.items() if key in present]:
             arrays |= {f"{model}/{column}": values for column, values in stack(kept).items()}

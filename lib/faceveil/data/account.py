@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from faceveil.core.arrays import Array
+from faceveil.data.copies import usual_distances
 from faceveil.data.listing import FAILURES_TO_ACQUIRE, IGNORED, NEVER_SAMPLES
 from faceveil.data.samples import Samples
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 TOO_FEW = "needs more samples than enroll_samples to enroll and probe: serves as an impostor only"
 SURPLUS = "more enroll rows than enroll_samples: not enrolled"
 SHOWN = 5
+BURST_SHARE = 0.07
 
 
 def sample_table(samples: Samples, enrollable: Array, surplus: Array) -> "pd.DataFrame":
@@ -58,7 +60,17 @@ def describe_grouping(samples: Samples) -> str:
         lines.append(f"No usable sample: {_some([repr(name) for name in lost], len(lost))}.")
     if ignored := samples.listing["source"][reasons == IGNORED].tolist():
         lines.append(f"Ignored: {_some(ignored, len(ignored))}.")
+    if look_like_bursts(samples):
+        lines.append("Each person's vectors are nearly equal. If they come from one burst, every rate is flattered.")
     return "\n".join(lines)
+
+
+def look_like_bursts(samples: Samples) -> bool:
+    """Whether a person's embeddings lie far closer together than those of photos from different occasions do."""
+    if samples.are_photos:  # their bursts are found, and skipped
+        return False
+    genuine, impostor = usual_distances(samples.values, samples.people)
+    return 0 < genuine < BURST_SHARE * impostor
 
 
 def describe_samples(samples: Samples, enrollable: Array, face_counts: Array | None = None) -> str:

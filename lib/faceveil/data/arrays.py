@@ -12,6 +12,9 @@ from faceveil.data.listing import IGNORED, NOT_FINITE, ZERO, digest, new_listing
 from faceveil.data.names import as_text
 
 MAX_LENGTH = 4096
+# The names of arrays and columns that label the samples, with the listing's column for each.
+LABEL_NAMES = {"role": "role", "roles": "role", "group": "group", "groups": "group"}
+LABEL_NAMES |= dict.fromkeys(("file", "files", "filename", "filenames", "file_name", "path", "paths"), "file")
 ROLES = ("enroll", "probe")
 
 
@@ -73,7 +76,7 @@ def checked_embeddings(
     if values.dtype.kind not in "fiub":
         raise FaceveilError(f"{origin}: the embeddings hold {values.dtype}; give one array of numbers")
     with np.errstate(over="ignore"):  # such a row becomes infinite, and is skipped
-        vectors = np.ascontiguousarray(values.reshape(len(values), -1), np.float32)
+        vectors = np.array(values.reshape(len(values), -1), np.float32, order="C")
     listing = new_listing(
         sources or [f"row {row}" for row in range(len(vectors))],
         digest=[digest(vector.tobytes()) for vector in vectors],
@@ -84,4 +87,6 @@ def checked_embeddings(
     listing = skipping(listing, ~vectors.any(axis=1), ZERO)
     check_roles(origin, listing)
     usable = listing["reason"] == ""
-    return Embeddings(concatenate([listing, new_listing(ignored, reason=IGNORED)]), vectors[usable])
+    return Embeddings(
+        concatenate([listing, new_listing(ignored, reason=IGNORED)]), vectors if usable.all() else vectors[usable]
+    )

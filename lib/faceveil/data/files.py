@@ -1,28 +1,39 @@
 """The files of a folder or an archive. Archives are read in memory and never unpacked."""
 
+import gzip
+import lzma
 import os
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from io import FileIO
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import IO, NamedTuple, cast
+from typing import Any, NamedTuple, Self
 
 from faceveil.core.errors import FaceveilError
 
 MAX_FILE_BYTES = 500 * 10**6
 MAX_TOTAL_BYTES = 200 * 10**9
 MAX_FILES = 1_000_000
+MAX_HEADER_BYTES = 10**6
 CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir"}
-ARCHIVE_FAULTS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+UNREACHABLE = b"(unreachable)"  # stands for the content behind a broken link, or of a file that cannot be opened
+ARCHIVE_FAULTS = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    lzma.LZMAError,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+)
 
 
 class _Entry(NamedTuple):
     name: str
     size: int
-    open: Callable[[], IO[bytes]]
+    read: Callable[[], bytes]
 
 
 def read_files(source: Path) -> Iterator[tuple[str, bytes | None]]:
@@ -31,47 +42,105 @@ def read_files(source: Path) -> Iterator[tuple[str, bytes | None]]:
     try:
         for count, entry in enumerate(_entries(source), 1):
             path = PurePosixPath(entry.name.replace("\\", "/"))
+            # Bytes of a name that are not UTF-8 could be neither printed nor saved.
+            name = str(path).encode(errors="surrogateescape").decode(errors="backslashreplace")
             total += entry.size
             if ".." in path.parts or PureWindowsPath(path).root:
-                raise FaceveilError(f"{source}: the path {entry.name!r} leaves the archive; pack it again without that")
+                raise FaceveilError(f"{source}: the path {name!r} leaves the archive; pack it again without that")
             if count > MAX_FILES or total > MAX_TOTAL_BYTES:
                 raise FaceveilError(f"{source} is past the limit of {MAX_FILES:,} files or 200 GB: use a part of it")
-            if any(part.startswith(".") or part in CLUTTER for part in path.parts):
-                yield str(path), None
+            if _is_clutter(path.parts):
+                yield name, None
             elif entry.size > MAX_FILE_BYTES:
-                raise FaceveilError(f"{source}: {entry.name!r} is past the limit of 500 MB for one file: remove it")
+                raise FaceveilError(f"{source}: {name!r} is past the limit of 500 MB for one file: remove it")
             else:
-                with entry.open() as file:
-                    yield str(path), file.read(entry.size)
+                yield name, entry.read()
     except ARCHIVE_FAULTS as error:
-        cause = str(error).splitlines()[0].rstrip(":")
+        cause = str(error).partition("\n")[0].rstrip(":")
         raise FaceveilError(
-            f"{source} cannot be read as an archive ({cause}): give a folder, a .zip, a .tar.gz, a .npz or a .csv"
+            f"{source} cannot be read as an archive ({cause}): give a folder, a whole .zip or .tar.gz, or an "
+            "embeddings file"
         ) from None
+
+
+def _is_clutter(parts: tuple[str, ...]) -> bool:
+    return any(part.startswith(".") or part in CLUTTER for part in parts)
 
 
 def _entries(source: Path) -> Iterator[_Entry]:
     if source.is_dir():
-        yield from _folder_entries(source)
-    elif zipfile.is_zipfile(source):
-        with zipfile.ZipFile(source) as archive:
-            for info in archive.infolist():
-                if not info.is_dir():
-                    yield _Entry(info.filename, info.file_size, partial(archive.open, info))
-    else:
-        with tarfile.open(source) as tar:
-            for member in tar:
-                if member.isfile():
-                    open_member = cast(Callable[[], IO[bytes]], partial(tar.extractfile, member))
-                    yield _Entry(member.name, member.size, open_member)
+        return _folder_entries(source)
+    # zipfile.is_zipfile looks at the end of a file, where a tar may hold a zip such as a spreadsheet.
+    with source.open("rb") as file:
+        is_zip = file.read(4) in (b"PK\3\4", b"PK\5\6")
+    return _zip_entries(source) if is_zip else _tar_entries(source)
+
+
+def _zip_entries(source: Path) -> Iterator[_Entry]:
+    def read(info: zipfile.ZipInfo) -> bytes:
+        with archive.open(info) as file:
+            return file.read(info.file_size)
+
+    with zipfile.ZipFile(source) as archive:
+        for info in archive.infolist():
+            if not info.is_dir():
+                yield _Entry(info.filename, info.file_size, partial(read, info))
+
+
+class _StrictMember(tarfile.TarInfo):
+    """tarfile takes a cut or damaged header for the archive's end, and reads a name of any length into memory."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if isinstance(error, tarfile.EOFHeaderError):  # type: ignore[attr-defined]
+                raise
+            raise tarfile.ReadError("it is cut short or damaged") from error
+
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        if not self.isfile() and self.size > MAX_HEADER_BYTES:
+            raise FaceveilError(f"{archive.name} has a name or header past the limit of 1 MB: pack it again")
+        return super()._proc_member(archive)  # type: ignore[misc]
+
+
+def _tar_entries(source: Path) -> Iterator[_Entry]:
+    def read(member: tarfile.TarInfo) -> bytes:
+        try:
+            file = archive.extractfile(member)
+        except KeyError:  # a link to something outside
+            return UNREACHABLE
+        return file.read(MAX_FILE_BYTES if member.issym() or member.islnk() else member.size) if file else b""
+
+    with tarfile.open(source, tarinfo=_StrictMember) as archive:
+        for member in archive:
+            if member.isfile() or member.issym() or member.islnk():
+                yield _Entry(member.name, member.size, partial(read, member))
 
 
 def _folder_entries(source: Path) -> Iterator[_Entry]:
     def fail(error: OSError) -> None:
-        raise error
+        raise FaceveilError(f"{error.filename} cannot be listed ({error.strerror}): mend or remove it")
 
+    visited: dict[str, str] = {}
     for folder, subfolders, names in os.walk(source, onerror=fail, followlinks=True):
+        inside = Path(folder).relative_to(source)
+        if _is_clutter(inside.parts):
+            if Path(folder).is_symlink():
+                subfolders.clear()
+                continue
+        elif (earlier := visited.setdefault(os.path.realpath(folder), folder)) != folder:
+            raise FaceveilError(f"{folder} and {earlier} are the same folder, through a link: remove the link")
         subfolders.sort()
-        for path in (Path(folder, name) for name in sorted(names)):
-            if path.is_file():
-                yield _Entry(path.relative_to(source).as_posix(), path.stat().st_size, partial(FileIO, path))
+        for name in sorted(names):
+            path = Path(folder, name)
+            size = path.stat().st_size if os.path.isfile(path) else 0  # noqa: PTH113, as Path's may raise
+            yield _Entry((inside / name).as_posix(), size, partial(_read_file, path))
+
+
+def _read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes() if path.stat().st_size else b""  # a pipe or a device has no size, and no end
+    except OSError:
+        return UNREACHABLE

@@ -3,6 +3,7 @@
 import io
 import struct
 import warnings
+from pathlib import PurePosixPath
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -17,6 +18,7 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")
 
 FORMATS = ("JPEG", "PNG", "PPM", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "HEIF")
+OTHER_PHOTOS = (".jp2", ".jxl", ".psd", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2")  # not read
 MAX_PIXELS = 150 * 10**6
 GREY_SIDE = 112
 WHITES = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
@@ -83,7 +85,8 @@ def eight_bit(pixels: Array) -> Array:
 
 
 def is_named_as_image(name: str) -> bool:
-    return Image.registered_extensions().get("." + name.rpartition(".")[2].lower()) in FORMATS
+    suffix = PurePosixPath(name).suffix.lower()
+    return suffix in OTHER_PHOTOS or Image.registered_extensions().get(suffix) in FORMATS
 
 
 def small_grey(image: Image.Image) -> Image.Image:

@@ -18,12 +18,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faceveil.core.arrays import Array, Arrays
+from faceveil.core.arrays import Arrays
 
 NOT_AN_IMAGE = "not an image"
 IGNORED = "an array or column that is not used"
 NOT_A_SAMPLE = "a repeated header or a summary row"
 UNREADABLE = "unreadable image"
+LOST_FOLDER = "a broken link, perhaps to a person's folder"
 NO_FACE = "no face found"
 NOT_FINITE = "missing or non-finite value"
 ZERO = "zero vector"
@@ -34,7 +35,7 @@ CONFLICT = "the same sample is given for two people"
 ALSO_EVALUATED = "a background person whose name is also in data"
 
 NEVER_SAMPLES = (NOT_AN_IMAGE, IGNORED, NOT_A_SAMPLE)
-FAILURES_TO_ACQUIRE = (UNREADABLE, NO_FACE, NOT_FINITE, ZERO)
+FAILURES_TO_ACQUIRE = (UNREADABLE, LOST_FOLDER, NO_FACE, NOT_FINITE, ZERO)
 
 DEFAULTS = {
     "subject": "",
@@ -57,10 +58,10 @@ def new_listing(sources: Sequence[str], **columns: ArrayLike) -> Arrays:
     return listing
 
 
-def skipping(listing: Arrays, entries: Array, reason: str) -> Arrays:
+def skipping(listing: Arrays, entries: ArrayLike, reason: str) -> Arrays:
     """The listing with these entries (indices or a mask) skipped, unless they are skipped already."""
     chosen = np.zeros(len(listing["reason"]), bool)
-    chosen[entries] = True
+    chosen[np.asarray(entries)] = True
     if not chosen.any():
         return listing
     return listing | {"reason": np.where(chosen & (listing["reason"] == ""), reason, listing["reason"])}

@@ -64,7 +64,7 @@ def samples_from_arrays(
         return screened([ARRAYS], [listing], vectors)
 
     pictures = array.reshape(array.shape[:1] + tuple(side for side in array.shape[1:] if side != 1))
-    if not pictures.size or not (pictures.ndim == 3 or (pictures.ndim == 4 and pictures.shape[3] in CHANNELS)):
+    if not pictures.size or not (pictures.ndim == 3 or (pictures.ndim == 4 and pictures.shape[-1] in CHANNELS)):
         raise FaceveilError(
             f"the samples have the shape {array.shape}: give embeddings as N x n, grey pictures as N x H x W, "
             "or colour pictures as N x H x W x 3"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,12 @@ from PIL import Image
 
 from faceveil.core.arrays import Array, Arrays
 from faceveil.core.errors import FaceveilError
-from faceveil.data.files import read_files
+from faceveil.data.files import UNREACHABLE, read_files
 from faceveil.data.images import UnreadableImage, decode, eight_bit, fitted, is_named_as_image, small_grey
-from faceveil.data.listing import NOT_AN_IMAGE, NOT_FINITE, UNREADABLE, digest, new_listing
+from faceveil.data.listing import LOST_FOLDER, NOT_AN_IMAGE, NOT_FINITE, UNREADABLE, digest, new_listing
 from faceveil.data.subjects import subjects_of
+
+LONGEST_SIDE = 1000  # ample for a small grey picture
 
 
 class Photo(NamedTuple):
@@ -29,18 +31,19 @@ class Photos(NamedTuple):
 
 
 def read_photos(path: Path, subject_pattern: str | None) -> Photos:
-    found = dict(sorted((name, _read(name, content)) for name, content in read_files(path)))
-    meant = [name for name, photo in found.items() if photo.reason != NOT_AN_IMAGE]
+    found = dict(sorted({name: _read(name, content) for name, content in read_files(path)}.items()))
+    meant = [name for name, photo in found.items() if photo.reason not in (NOT_AN_IMAGE, LOST_FOLDER)]
     if not meant:
         raise FaceveilError(f"{path} holds no images: it needs a folder of photos for each person")
     subjects = dict(zip(meant, subjects_of(meant, subject_pattern), strict=True))
+    subjects |= {name: PurePosixPath(name).name for name, photo in found.items() if photo.reason == LOST_FOLDER}
     names = list(found)
     return _listed(names, list(found.values()), file=names, subject=[subjects.get(name, "") for name in names])
 
 
 def photos_from_array(pictures: Array, labels: dict[str, list[str]]) -> Photos:
     """From N x H x W grey or N x H x W x 3 colour pictures, and the listing's columns for them."""
-    finite = np.isfinite(pictures).reshape(len(pictures), -1).all(axis=1)
+    finite = [np.isfinite(picture).all() for picture in pictures]
     photos = [
         _photo(Image.fromarray(pixels).convert("RGB")) if usable else Photo(reason=NOT_FINITE)
         for pixels, usable in zip(eight_bit(pictures), finite, strict=True)
@@ -62,8 +65,10 @@ def at_one_size(sets: Sequence[Photos]) -> Array:
 def _read(name: str, content: bytes | None) -> Photo:
     if content is None:
         return Photo(reason=NOT_AN_IMAGE)
+    if content is UNREACHABLE and not PurePosixPath(name).suffix:
+        return Photo(reason=LOST_FOLDER)
     try:
-        return _photo(decode(name, content))
+        return _photo(decode(name, content, LONGEST_SIDE))
     except UnreadableImage as error:
         return Photo(reason=UNREADABLE if error.recognised or is_named_as_image(name) else NOT_AN_IMAGE)
 

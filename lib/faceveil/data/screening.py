@@ -6,7 +6,8 @@ import numpy as np
 
 from faceveil.core.arrays import Array, Arrays, concatenate
 from faceveil.core.errors import FaceveilError
-from faceveil.data.listing import ALSO_EVALUATED, CONFLICT, DUPLICATE, NOBODY, skipping
+from faceveil.data.copies import near_copies
+from faceveil.data.listing import ALSO_EVALUATED, CONFLICT, DUPLICATE, NEAR_COPY, NOBODY, skipping
 from faceveil.data.names import one_spelling
 from faceveil.data.samples import Samples
 
@@ -20,7 +21,7 @@ def screened(origins: Sequence[str], listings: Sequence[Arrays], values: Array) 
         listing[column] = one_spelling(listing[column].tolist())
     listing = skipping(listing, listing["subject"] == "", NOBODY)
     listing = _without_namesakes(listing)
-    listing = _without_copies(listing)
+    listing = _without_copies(listing, values, np.cumsum(has_values) - 1)
     for is_background, origin in enumerate(origins):
         reasons = set(listing["reason"][listing["background"] == is_background].tolist())
         if "" not in reasons:
@@ -39,11 +40,22 @@ def _without_namesakes(listing: Arrays) -> Arrays:
     return skipping(listing, shared, ALSO_EVALUATED)
 
 
-def _without_copies(listing: Arrays) -> Arrays:
+def _without_copies(listing: Arrays, values: Array, row_of_entry: Array) -> Arrays:
+    """Use the first of each set of copies, or none if they are given for different people."""
     entries = np.flatnonzero(listing["reason"] == "")
+    entries = entries[np.argsort(listing["role"][entries] == "probe", kind="stable")]  # keep the one that enrolls
+    people = np.unique(listing["subject"][entries], return_inverse=True)[1]
     _, firsts, kinds = np.unique(listing["digest"][entries], return_index=True, return_inverse=True)
-    originals = entries[firsts[kinds]]
-    disputed = np.isin(originals, originals[listing["subject"][originals] != listing["subject"][entries]])
-    copies = (originals != entries) & ~disputed
-    listing["same_as"][entries[copies]] = originals[copies]
-    return skipping(skipping(listing, entries[disputed], CONFLICT), entries[copies], DUPLICATE)
+    twins = firsts[kinds]
+    distinct = np.sort(firsts)
+    near = near_copies(values[row_of_entry[entries[distinct]]], people[distinct])
+    originals = np.arange(len(entries))
+    originals[distinct] = np.where(near < 0, distinct, distinct[near])
+    originals = originals[twins]
+
+    disputed = np.isin(originals, originals[people[originals] != people])
+    copies = (originals != np.arange(len(entries))) & ~disputed
+    listing["same_as"][entries[copies]] = entries[originals[copies]]
+    listing = skipping(listing, entries[disputed], CONFLICT)
+    listing = skipping(listing, entries[copies & (twins == originals)], DUPLICATE)
+    return skipping(listing, entries[copies], NEAR_COPY)

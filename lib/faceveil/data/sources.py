@@ -4,21 +4,34 @@ import hashlib
 from pathlib import Path
 
 from faceveil.core.errors import FaceveilError
-from faceveil.data.embeddings import SUFFIXES
+from faceveil.data.embeddings import READERS
 from faceveil.data.files import read_files
 
 EMBEDDED = "orl"
+AS_NPZ = "save the vectors with numpy.savez('embeddings.npz', embeddings=vectors, subjects=names)"
+# Kinds of file that people bring and that are not read, with the cure for each.
+NOT_READ = {
+    (".pt", ".pth", ".pkl", ".pickle", ".joblib"): f"loading a pickle can run code, so {AS_NPZ}",
+    (".npy", ".h5", ".hdf5", ".safetensors", ".json", ".jsonl", ".feather", ".arrow", ".rds"): AS_NPZ,
+    (".xlsx", ".xlsm", ".xls", ".ods", ".numbers"): "save the sheet as 'CSV UTF-8'",
+    (".txt",): "if it is a table with a header row, name it .csv",
+    (".7z", ".rar", ".csv.gz", ".tsv.gz"): "unpack it",
+    (".jpg", ".jpeg", ".png", ".heic"): "give the folder that holds all people's photos",
+}
 
 
 def locate(source: str | Path) -> Path:
     path = Path(__file__).with_name("orl.tar.gz") if source == EMBEDDED else Path(source).expanduser()
     if not path.exists():
         raise FaceveilError(f"{source} does not exist: give 'orl', a folder, an archive or an embeddings file")
+    for suffixes, cure in NOT_READ.items():
+        if path.name.lower().endswith(suffixes) and path.is_file():
+            raise FaceveilError(f"{source} is a kind of file that is not read as a data set: {cure}")
     return path
 
 
 def is_embedding_file(source: str | Path) -> bool:
-    return Path(source).suffix.lower() in SUFFIXES and locate(source).is_file()
+    return Path(source).suffix.lower() in READERS and locate(source).is_file()
 
 
 def fingerprint(source: str | Path) -> str:
