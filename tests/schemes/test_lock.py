@@ -23,7 +23,7 @@ def test_the_simulation_decides_as_real_locks_do_under_the_same_salt():
 def test_a_verifier_keeps_near_its_budget_and_tries_nothing_twice():
     layout = LOCK.layout(bytes(16))
     for face in LOCK.whiten(VECTORS[:5, 0]):
-        attempts = np.column_stack(layout.attempts(layout.guesses(face)))
+        attempts = np.column_stack(layout.attempts(layout.guesses(face), LOCK.budget))
         assert 0.7 * LOCK.budget < len(np.unique(attempts, axis=0)) == len(attempts) < 1.2 * LOCK.budget
 
 

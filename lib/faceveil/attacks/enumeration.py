@@ -1,130 +1,209 @@
-"""Open a lock by trying (subset, values) pairs in order of likelihood, across all subsets.
+"""Open a lock by trying (subset, values) pairs in order of likelihood.
 
-The attacker models faces as Gaussian. A code takes a value when the face's entry in that direction is the largest,
-which is much like observing that entry at a known height. So the likelihood of a subset's values is a Gaussian
-density, and it is highest where their directions are strongly correlated.
+The attacker models faces as Gaussian. A code takes a value when the face's projection in that direction is the largest,
+which is much like observing that projection at a known height. So the likelihood of a subset's values is a Gaussian
+density. It is high where the attacker's faces show a lean, a spread or a correlation between blocks that the lock's
+whitening has missed, and where a direction has few near rivals in the fan.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import ndtri
+from scipy.special import logsumexp, ndtr, ndtri
 
-from faceveil.attacks.knowledge import Knowledge
 from faceveil.core.arrays import Array, blocks
-from faceveil.schemes.lock import Layout, Lock
+from faceveil.schemes.lock import Lock
+from faceveil.schemes.lock_blocks import BlockLayout
 
-FEWEST_SUBSETS, MOST_SUBSETS = 12, 48
-RESOLVED = 30  # likelier values that must have been seen for every victim before sampling stops
-PARTICLES = 400
+ROUNDS = 6
+PARTICLES = 256
 LEVELS = 16
+
+
+class Prior(NamedTuple):
+    """What the attacker expects of an enrolled face, after the lock's centring and whitening."""
+
+    mean: Array
+    covariance: Array
 
 
 @dataclass(frozen=True)
 class Enumeration:
-    lock: Lock
-    knowledge: Knowledge
+    """The attack on the locks that have this salt. An *option* is one value of one code, numbered code by code."""
 
-    def run(self, hashes: Array, salt: bytes) -> int | None:
-        """Attack a small lock to the end: the hashes spent until a subset opened."""
-        layout, size = Layout(self.lock, salt), self.lock.subset_size
-        values = np.indices([2 * self.lock.directions] * size).reshape(size, -1)
-        likelihoods = []
-        for codes in layout.subsets:
-            directions = np.vstack([self._all_directions(layout, code) for code in codes])
-            rows = values + 2 * self.lock.directions * np.arange(size)[:, None]
-            likelihoods.append(self._log_likelihoods(directions, rows))
+    lock: Lock
+    salt: bytes
+    prior: Prior
+
+    @cached_property
+    def layout(self) -> BlockLayout:
+        return BlockLayout(self.lock.sizes, self.salt)
+
+    @property
+    def values(self) -> int:
+        """That a code can take."""
+        return 2 * self.lock.directions
+
+    def run(self, hashes: Array) -> int | None:
+        """Attack the first `len(hashes)` subsets of a small lock to the end: the hashes spent until one opened."""
+        size, subsets = self.lock.subset_size, self.layout.subsets.T[: len(hashes)]
+        values = np.indices([self.values] * size).reshape(size, -1)
+        rows = values + self.values * np.arange(size)[:, None]
+        likelihoods = [self._log_likelihoods(self._options_of(codes), rows) for codes in subsets]
         order = np.argsort(-np.concatenate(likelihoods))
         for part in blocks(len(order), 1, 4096):
             numbers, tried = np.divmod(order[part], values.shape[1])
-            hits = np.flatnonzero(layout.hashes(numbers, values.T[tried]) == hashes[numbers])
+            hits = np.flatnonzero(self.layout.hashes(numbers, values.T[tried]) == hashes[numbers])
             if len(hits):
                 return part.start + int(hits[0]) + 1
         return None
 
-    def estimate(self, layout: Layout, true_codes: Array, rng: Generator) -> Array:
-        """For each row of true codes, log2 of the hashes that `run` would spend. This is no attack: it knows them."""
-        likelihoods = (self._log_likelihoods(self._shaped(layout, codes), layout.subsets.T) for codes in true_codes)
-        stops = np.array([of_subsets.max() for of_subsets in likelihoods])
-        likelier, sampled = np.zeros(len(stops)), 0
-        for codes in rng.permutation(layout.subsets)[:MOST_SUBSETS]:
-            likelier += self._count_likelier(layout, codes, stops, rng)
-            sampled += 1
-            if sampled >= FEWEST_SUBSETS and likelier.min() >= RESOLVED:
-                break
-        # That the sampled subsets hold nothing likelier does not show that the others hold nothing.
-        return np.log2(1 + likelier + likelier.clip(min=0.5) * (self.lock.subsets / sampled - 1))
+    def estimate(self, faces: Array, rng: Generator) -> Array:
+        """2 x faces: log2 of the hashes that `run` would spend on one subset, and on all of them together.
 
-    def _log_likelihoods(self, directions: Array, rows: Array) -> Array:
-        """For each column of `rows`, of seeing all those directions at the winning height. By Gaussian elimination."""
-        (height, noise), (means, directions) = self._observation, _apart(directions)
-        covariance = (directions @ directions.T + noise * np.eye(len(directions), dtype=np.float32))[
-            rows[:, None], rows
-        ]
-        gaps, total = height - means[rows], np.zeros(rows.shape[1], np.float32)
-        for _ in rows:
-            variance, slopes = covariance[0, 0], covariance[1:, 0] / covariance[0, 0]
-            total -= (gaps[0] ** 2 / variance + np.log(variance)) / 2
-            gaps, covariance = gaps[1:] - slopes * gaps[0], covariance[1:, 1:] - slopes[:, None] * covariance[0, 1:]
+        Searching all subsets opens predictable faces soonest. But a face that is unlikely in one subset tends to be so
+        in all, and for most people it is quicker to exhaust one. This is no attack: it knows the enrolled faces.
+        """
+        stops = np.empty((2, len(faces)))
+        for victim, face in enumerate(self.lock.whiten(faces)):
+            true_options = np.arange(self.lock.codes) * self.values + self.layout.codes(face)
+            likelihoods = self._log_likelihoods(true_options, self.layout.subsets)
+            stops[:, victim] = likelihoods[0], likelihoods.max()
+        likelier = np.mean([self._count_likelier(stops, rng) for _ in range(ROUNDS)], axis=0)
+        return np.log2(1 + likelier * [[1], [self.lock.subsets]])
+
+    def _log_likelihoods(self, options: Array, rows: Array) -> Array:
+        """For each column of `rows` (places x tuples), which picks one of `options` for each place."""
+        height, noise = self._observation
+        means, directions = self._projections(options)
+        covariance = directions @ directions.T + noise * np.eye(len(options), dtype=np.float32)
+        gaps = list((height - means).take(rows))
+        total = self._corrections.take(options).take(rows).sum(0)
+        # Gaussian elimination, on the lower triangle of every tuple's covariance at once.
+        starts = rows * len(options)
+        lower = [list(covariance.take(start + rows[: place + 1])) for place, start in enumerate(starts)]
+        for place in range(len(rows)):
+            variance = lower[place][place]
+            total -= (gaps[place] ** 2 / variance + np.log(variance)) / 2
+            for later in range(place + 1, len(rows)):
+                slope = lower[later][place] / variance
+                gaps[later] -= slope * gaps[place]
+                for column in range(place + 1, later + 1):
+                    lower[later][column] -= slope * lower[column][place]
         return total
 
-    def _count_likelier(self, layout: Layout, codes: Array, stops: Array, rng: Generator) -> Array:
-        """How many of one subset's values are likelier than each stop, by importance sampling place by place."""
+    def _count_likelier(self, stops: Array, rng: Generator) -> Array:
+        """How many of an average subset's values are likelier than each stop, by importance sampling place by place."""
         height, noise = self._observation
-        axes = np.empty((0, 1, len(self._spread)), np.float32)  # each particle's directions, made independent
+        axes = np.empty((0, 1, self._spread.shape[-1]), np.float32)  # each particle's directions, made independent
         surprises = np.empty((0, 1, 1), np.float32)
         totals, weights = np.zeros(1, np.float32), np.ones(1)
-        for code in codes:
-            means, directions = _apart(self._all_directions(layout, code))
+        for place in range(self.lock.subset_size):
+            options, option_weights = self._sample_options(place, rng)
+            means, directions = self._projections(options)
             overlaps = axes @ directions.T
             deviations = np.sqrt(np.vecdot(directions, directions) + noise - (overlaps**2).sum(0))
             gaps = (height - means - (overlaps * surprises).sum(0)) / deviations
-            grown = totals[:, None] - gaps**2 / 2 - np.log(deviations)
-            if code == codes[-1]:
+            grown = totals[:, None] + self._corrections.take(options) - gaps**2 / 2 - np.log(deviations)
+            weights = np.outer(weights, option_weights)
+            if place == self.lock.subset_size - 1:
                 break
-            parents, chosen, weights = _thin(grown, weights, rng)
+            kept, weights = _thin(grown.ravel(), weights.ravel(), rng)
+            parents, chosen = np.divmod(kept, len(options))
             axis = directions[chosen] - (overlaps[:, parents, chosen, None] * axes[:, parents]).sum(0)
             axes = np.concatenate([axes[:, parents], [axis / deviations[parents, chosen, None]]])
             surprises = np.concatenate([surprises[:, parents], [gaps[parents, chosen, None]]])
             totals = grown[parents, chosen]
-        rows, columns = np.nonzero(grown > stops.min())
-        order = np.argsort(-grown[rows, columns])
-        return np.r_[0, weights[rows[order]].cumsum()][np.searchsorted(-grown[rows, columns][order], -stops)]
+        order = np.argsort(-grown, axis=None)
+        counts = weights.take(order).cumsum()
+        # A stop above every sample does not show that nothing is likelier: it gets half of the best sample's weight.
+        return np.r_[counts[0] / 2, counts][np.searchsorted(-grown.take(order), -stops)]
 
-    def _shaped(self, layout: Layout, codes: Array) -> Array:
-        return layout.directions(np.arange(len(codes)), codes) @ self._spread
+    def _sample_options(self, place: int, rng: Generator) -> tuple[Array, Array]:
+        """Some options of all the codes in a place, with weights that make them stand for those of one code."""
+        size = self.lock.subset_size
+        codes = np.arange(self.lock.codes // size) * size + place
+        options = self._options_of(codes)
+        likelihoods = (self._densities[codes] + self._corrections[codes]).ravel()
+        kept, weights = _thin(likelihoods, np.full(len(options), 1 / len(codes)), rng)
+        return options[kept], weights
 
-    def _all_directions(self, layout: Layout, code: int) -> Array:
-        """One row for each value of the code."""
-        values = np.arange(0, 2 * self.lock.directions, 2)
-        positive = layout.directions(np.full_like(values, code), values) @ self._spread
-        return np.stack([positive, -positive], 1).reshape(-1, positive.shape[1])
+    def _options_of(self, codes: Array) -> Array:
+        return (codes[:, None] * self.values + np.arange(self.values)).ravel()
+
+    def _projections(self, options: Array) -> tuple[Array, Array]:
+        """The mean of each option's projection, and a row whose product with another is their covariance."""
+        codes, values = np.divmod(options, self.values)
+        directions, places = self.layout.directions(codes, values), self.layout.places[codes]
+        rows = np.empty((len(options), self._spread.shape[-1]), np.float32)
+        for place, spread in enumerate(self._spread):
+            rows[places == place] = directions[places == place] @ spread
+        return np.vecdot(directions, self._mean[places]), rows
 
     @cached_property
+    def _model(self) -> Array:
+        """Places x width x (1 + axes): the mean of the rotated face, and then a square root of its covariance."""
+        rotation = self.layout.rotation
+        mean = self.prior.mean @ rotation
+        variances, axes = np.linalg.eigh(rotation.T @ self.prior.covariance @ rotation)
+        model = np.column_stack([mean, axes * np.sqrt(variances.clip(min=0))])
+        model *= np.sqrt(len(mean)) / np.linalg.norm(model)
+        return model.reshape(self.lock.subset_size, self.layout.width, -1).astype(np.float32)
+
+    @property
+    def _mean(self) -> Array:
+        return self._model[..., 0]
+
+    @property
     def _spread(self) -> Array:
-        """Takes a direction to its entry's mean, and a row whose product with another is their entries' covariance."""
-        spread = self.lock.whitening @ np.column_stack([self.knowledge.mean - self.lock.centre, self.knowledge.spread])
-        return (spread / np.linalg.norm(spread)).astype(np.float32)
+        return self._model[..., 1:]
+
+    @cached_property
+    def _densities(self) -> Array:
+        """Codes x values: the log-density of each option's projection at the winning height."""
+        (height, noise), fan, places = self._observation, self.layout.fan, self.layout.places
+        means = (self._mean[places] * self.layout.flips) @ fan.T
+        covariances, variances = self._spread @ self._spread.mT, np.empty_like(means)
+        for code, flips in enumerate(self.layout.flips):
+            directions = fan * flips
+            variances[code] = np.vecdot(directions @ covariances[places[code]], directions) + noise
+        both_signs = [-((height - sign * means) ** 2 / variances + np.log(variances)) / 2 for sign in (1, -1)]
+        return np.stack(both_signs, axis=-1).reshape(len(means), -1)
+
+    @cached_property
+    def _corrections(self) -> Array:
+        """Codes x values: what turns those densities into the log-probabilities of each code's values."""
+        fan, height = self.layout.fan, self._observation[0] / (1 + self._observation[1])
+        beaten = np.empty(len(fan), np.float32)  # the rivals that are expected to beat a direction at that height
+        for part in blocks(len(fan), 4 * len(fan)):
+            cosines = np.abs(fan[part] @ fan.T).clip(max=1)
+            slope = np.sqrt((1 - cosines) / (1 + cosines))
+            beaten[part] = (ndtr(-height * slope) + ndtr(-height / slope.clip(min=1e-6))).sum(1)
+        room = -np.repeat(beaten, 2)
+        return (room - logsumexp(self._densities + room, axis=1, keepdims=True)).astype(np.float32)
 
     @cached_property
     def _observation(self) -> tuple[float, float]:
-        """The height and noise that give a standard normal entry the mean and variance of a winning one."""
+        """The height and noise that give a standard normal projection the mean and variance of a winning one."""
         maxima = ndtri((1 + np.linspace(0, 1, 1001)[1:-1] ** (1 / self.lock.directions)) / 2)
         noise = float(maxima.var() / (1 - maxima.var()))
         return float(maxima.mean()) * (1 + noise), noise
 
 
-def _apart(shaped: Array) -> tuple[Array, Array]:
-    return shaped[:, 0], np.ascontiguousarray(shaped[:, 1:])
+def _thin(likelihoods: Array, weights: Array, rng: Generator) -> tuple[Array, Array]:
+    """Keep some items, weighted to stand for the rest: half by their weight, and half evenly over levels of likelihood.
 
-
-def _thin(likelihoods: Array, weights: Array, rng: Generator) -> tuple[Array, Array, Array]:
-    """Keep about as many extensions at each level of likelihood, however rare, weighted to stand for the rest."""
-    low, high = likelihoods.mean(), likelihoods.max()
+    So rare likely items are seen, and no ordinary one, which later places may yet make likely, weighs too much.
+    """
+    low, high = np.average(likelihoods, weights=weights), likelihoods.max()
     levels = ((likelihoods - low) / (high - low + 1e-6) * LEVELS).clip(0, LEVELS - 1).astype(np.intp)
-    masses = np.bincount(levels.ravel(), np.repeat(weights, likelihoods.shape[1]))
-    chances = (weights[:, None] / masses[levels] * PARTICLES / LEVELS).clip(max=1)
-    parents, chosen = np.nonzero(rng.random(chances.shape) < chances)
-    return parents, chosen, weights[parents] / chances[parents, chosen]
+    masses = np.bincount(levels, weights)
+    shares = (1 / masses.sum() + 1 / (masses.clip(min=1e-30) * LEVELS)) / 2
+    chances = (weights * (PARTICLES * shares)[levels]).clip(max=1)
+    kept = np.flatnonzero(rng.random(len(chances)) < chances)
+    # Each level keeps its exact mass, which takes away the luck of how many were drawn.
+    weights = weights[kept] / chances[kept]
+    return kept, weights * masses[levels[kept]] / np.bincount(levels[kept], weights)[levels[kept]]

@@ -15,7 +15,7 @@ from faceveil.core.errors import FaceveilError
 from faceveil.schemes.base import Choices, Exposure, Records, exposing
 from faceveil.schemes.lock_blocks import BlockLayout
 from faceveil.schemes.lock_layout import CANDIDATES, SALT_BYTES, Layout, Sizes
-from faceveil.schemes.lock_simulation import would_open
+from faceveil.schemes.lock_simulation import hashes_to_open
 
 FILLED = 0.99  # the share of the faces' variance that the kept axes hold
 
@@ -39,7 +39,7 @@ class Lock:
 
     subset_size: int = 4
     directions: int = 160
-    codes: int = 1024
+    codes: int = 512
     subsets: int = 2**16
     budget: int = 2**17  # hashes in one verification
     sharpness: float = 1.7  # how fast a value's likelihood falls with its projection, in nats per standard deviation
@@ -70,7 +70,7 @@ class Lock:
     @property
     def sizes(self) -> Sizes:
         axes = self.whitening.shape[1]
-        return Sizes(axes, self.subset_size, self.directions, self.codes, self.subsets, self.budget, self.sharpness)
+        return Sizes(axes, self.subset_size, self.directions, self.codes, self.subsets, self.sharpness)
 
     def layout(self, salt: bytes) -> Layout:
         return BlockLayout(self.sizes, salt)
@@ -87,7 +87,7 @@ class Lock:
         rejected = np.ones((len(records["salt"]), len(faces)))
         for person, (hashes, salt) in enumerate(zip(records["template"], records["salt"], strict=True)):
             layout = self.layout(salt.tobytes())
-            rejected[person] = [not layout.opens(hashes, face) for face in faces]
+            rejected[person] = [not layout.opens(hashes, face, self.budget) for face in faces]
         return rejected
 
     def compare(self, stored: Array, presented: Array) -> Array:
@@ -96,4 +96,4 @@ class Lock:
     def simulate(self, samples: Array, probes: Array, rng: Generator) -> Array:
         """What `distance` gives under one shared salt, from the codes themselves: for error rates in bulk."""
         layout = self.layout(rng.bytes(SALT_BYTES))
-        return 1.0 - would_open(layout, self.whiten(samples.mean(1)), self.whiten(probes))
+        return 1.0 * (hashes_to_open(layout, self.whiten(samples.mean(1)), self.whiten(probes)) > self.budget)

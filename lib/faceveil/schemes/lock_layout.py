@@ -26,16 +26,15 @@ class Sizes(NamedTuple):
     directions: int
     codes: int
     subsets: int
-    budget: int
     sharpness: float
 
 
 class Guesses(NamedTuple):
-    """A probe's likeliest values for each code. A verifier tries a subset's values if their costs fit the limit."""
+    """A probe's likeliest values for each code. A verifier tries the cheapest values of all subsets first."""
 
     values: Array  # codes x candidates, likeliest first
     costs: Array  # codes x candidates: minus log-likelihood, in whole steps
-    limit: int
+    attempts: Array  # for each total cost, the expected number of attempts that cost no more
 
 
 @dataclass(frozen=True)
@@ -86,9 +85,9 @@ class Layout(ABC):
         """A lock: the hash of every subset's values."""
         return self.hashes(np.arange(self.sizes.subsets), self.codes(face)[self.subsets].T)
 
-    def opens(self, hashes: Array, face: Array) -> bool:
-        """Every attempt is hashed, so that the time taken does not tell how near the face was."""
-        numbers, values = self.attempts(self.guesses(face))
+    def opens(self, hashes: Array, face: Array, budget: int) -> bool:
+        """About `budget` attempts are all hashed, so that the time taken does not tell how near the face was."""
+        numbers, values = self.attempts(self.guesses(face), budget)
         return bool((self.hashes(numbers, values) == hashes[numbers]).any())
 
     def guesses(self, face: Array) -> Guesses:
@@ -106,11 +105,12 @@ class Layout(ABC):
         best -= best[0]
         total = np.exp(merits, out=merits) @ np.ones(merits.shape[1], np.float32) + np.exp(best).sum(0)
         costs = ((np.log(total) - best) * STEPS_PER_NAT).round().astype(np.int32).T.copy()
-        return Guesses(_values(projections, indices.T.copy()), costs, self._limit(costs))
+        return Guesses(_values(projections, indices.T.copy()), costs, self._expected_attempts(costs))
 
-    def attempts(self, guesses: Guesses) -> tuple[Array, Array]:
-        """Every subset number and its values (attempts x places) within the limit, grown one place at a time."""
-        slack = guesses.limit - reduce(np.add, map(guesses.costs[:, 0].take, self.subsets))
+    def attempts(self, guesses: Guesses, budget: int) -> tuple[Array, Array]:
+        """Every subset number and its values (attempts x places) within the budget, grown one place at a time."""
+        limit = guesses.attempts.searchsorted(budget, "right") - 1
+        slack = int(limit) - reduce(np.add, map(guesses.costs[:, 0].take, self.subsets))
         numbers = np.flatnonzero(slack >= 0)
         slack, extra_costs = slack.take(numbers), guesses.costs - guesses.costs[:, :1]
         values: list[Array] = []
@@ -123,13 +123,11 @@ class Layout(ABC):
             values = [*(earlier.take(rows) for earlier in values), guesses.values.take(chosen)]
         return numbers, np.column_stack(values)
 
-    def _limit(self, costs: Array) -> int:
-        """The highest total cost at which the expected number of attempts stays within the budget."""
+    def _expected_attempts(self, costs: Array) -> Array:
         size = self.sizes.subset_size
         each = self.sizes.codes // size
         spreads = (np.bincount(costs[place : each * size : size].ravel()) / each for place in range(size))
-        attempts = reduce(np.convolve, spreads).cumsum() * self.sizes.subsets
-        return int(attempts.searchsorted(self.sizes.budget, "right")) - 1
+        return reduce(np.convolve, spreads).cumsum() * self.sizes.subsets
 
 
 def _values(projections: Array, indices: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The verifier's decision without its hashes, for many locks at once: whether it would try a subset's true values."""
+"""The verifier's decision without its hashes, for many locks at once: when it would try a subset's true values."""
 
 import numpy as np
 
@@ -8,27 +8,29 @@ from faceveil.schemes.lock_layout import Guesses, Layout
 PEOPLE_AT_ONCE = 256
 
 
-def would_open(layout: Layout, enrolled: Array, probes: Array) -> Array:
-    """People x probes, from their whitened faces: exactly what `Layout.opens` gives."""
+def hashes_to_open(layout: Layout, enrolled: Array, probes: Array) -> Array:
+    """People x probes, from their whitened faces: the least budget at which `Layout.opens` is true, or infinity."""
     groups = list(blocks(len(enrolled), 1, PEOPLE_AT_ONCE))
     true_values = [np.column_stack([layout.codes(face) for face in enrolled[group]]) for group in groups]
-    opened = np.zeros((len(enrolled), len(probes)), bool)
+    needed = np.empty((len(enrolled), len(probes)))
     for probe, face in enumerate(probes):
         guesses = layout.guesses(face)
         for group, values in zip(groups, true_values, strict=True):
-            opened[group, probe] = _within_reach(layout.subsets, values, guesses)
-    return opened
+            needed[group, probe] = _attempts_until_true(layout.subsets, values, guesses)
+    return needed
 
 
-def _within_reach(subsets: Array, true_values: Array, guesses: Guesses) -> Array:
-    """For each person, whether the true values (codes x people) of any subset cost no more than the limit."""
+def _attempts_until_true(subsets: Array, true_values: Array, guesses: Guesses) -> Array:
+    """For each person, the attempts that it takes to reach the true values (codes x people) of any subset."""
     ranks = np.zeros(true_values.shape, np.uint8)  # of each true value among the candidates, from 1; 0 if it is none
     for rank, values in enumerate(guesses.values.T, 1):
         ranks += (true_values == values[:, None]).view(np.uint8) * np.uint8(rank)
     numbers, people = _subsets_of_candidates(subsets, ranks > 0)
     codes = subsets.take(numbers, axis=1)
     costs = guesses.costs.take(codes * guesses.costs.shape[1] + ranks.take(codes * ranks.shape[1] + people) - 1)
-    return np.bincount(people[costs.sum(0) <= guesses.limit], minlength=ranks.shape[1]) > 0
+    needed = np.full(ranks.shape[1], np.inf)
+    np.minimum.at(needed, people, guesses.attempts.take(costs.sum(0), mode="clip"))
+    return needed
 
 
 def _subsets_of_candidates(subsets: Array, is_candidate: Array) -> tuple[Array, Array]:

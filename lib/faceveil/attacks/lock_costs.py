@@ -1,0 +1,91 @@
+"""What it costs to open a group's locks, for a thief who has the faces of everyone else in the data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from faceveil.attacks.enumeration import Enumeration, Prior
+from faceveil.core.arrays import Array
+from faceveil.core.cohort import Cohort
+from faceveil.core.covariance import principal_axes
+from faceveil.core.protocols import rows_by_person
+from faceveil.schemes.lock import Lock
+from faceveil.schemes.lock_layout import SALT_BYTES
+from faceveil.schemes.lock_simulation import hashes_to_open
+
+FOLDS = 4
+MOST_SAMPLES = 10  # of one person, so that nobody's many photos shape the prior
+GPU_HASHES_PER_SECOND = 1e10
+
+
+@dataclass(frozen=True)
+class Thief:
+    """More faces make a better guesser, so the thief knows everyone but a fold of the victims at a time."""
+
+    fitted: Lock  # only its centre and whitening count, so one thief serves locks of every size
+    victims: Cohort
+
+    @cached_property
+    def folds(self) -> list[Array]:
+        return np.array_split(np.arange(len(self.victims)), min(FOLDS, len(self.victims)))
+
+    @cached_property
+    def priors(self) -> list[Prior]:
+        """One for each fold."""
+        samples = self.victims.enroll_rows.shape[1]
+        return [learn_prior(self.fitted, self._people_outside(fold), samples) for fold in self.folds]
+
+    def enumeration_costs(self, lock: Lock, rng: Generator) -> Array:
+        """Log2 of the hashes to open each victim's lock, under one salt for each fold."""
+        faces, costs = self.victims.enrolled.mean(1), []
+        for fold, prior in zip(self.folds, self.priors, strict=True):
+            costs.append(Enumeration(lock, rng.bytes(SALT_BYTES), prior).estimate(faces[fold], rng))
+        return best_strategy(np.hstack(costs))
+
+    def look_alike_costs(self, lock: Lock, rng: Generator) -> Array:
+        """The same for verifying with every other face in the data, at a budget that grows until a lock opens."""
+        faces, owners = self.victims.vectors.astype(float), self.victims.owners
+        layout = lock.layout(rng.bytes(SALT_BYTES))
+        needed = hashes_to_open(layout, lock.whiten(self.victims.enrolled.mean(1)), lock.whiten(faces))
+        is_other = self.victims.people[:, None] != owners
+        return np.log2(is_other.sum(1) * needed.min(1, where=is_other, initial=np.inf).clip(min=1))
+
+    def _people_outside(self, fold: Array) -> list[Array]:
+        unknown = set(self.victims.people[fold])
+        return [
+            self.victims.vectors[rows[:MOST_SAMPLES]].astype(float)
+            for person, rows in enumerate(rows_by_person(self.victims.owners))
+            if len(rows) and person not in unknown
+        ]
+
+
+def learn_prior(lock: Lock, people: list[Array], enroll_samples: int) -> Prior:
+    """From each known person's samples x features.
+
+    An enrolled face is the mean of several samples. It lacks most of the spread within a person, which the lock's
+    whitening counts on.
+    """
+    scales = np.linalg.norm(lock.whitening, axis=0)
+    people = [(own - lock.centre) @ (lock.whitening / scales) for own in people]
+    faces, covariance = np.vstack(people), _covariance(np.vstack(people))
+    deviations = [(own - own.mean(0)) * np.sqrt(len(own) / (len(own) - 1)) for own in people if len(own) > 1]
+    if deviations:
+        covariance -= (1 - 1 / enroll_samples) * _covariance(np.vstack(deviations))
+    return Prior(faces.mean(0) * scales, covariance * np.outer(scales, scales))
+
+
+def best_strategy(costs: Array) -> Array:
+    """From strategies x victims: for any share of the victims, the cost under the strategy that opens it soonest.
+
+    The least cost for each victim would grant the thief the luck of every strategy for the price of one.
+    """
+    best = np.empty(costs.shape[1])
+    best[np.argsort(costs.min(0))] = np.sort(costs, axis=1).min(0)
+    return best
+
+
+def _covariance(faces: Array) -> Array:
+    axes, variances = principal_axes(faces)
+    return axes * variances @ axes.T
