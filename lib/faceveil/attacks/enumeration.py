@@ -100,7 +100,8 @@ class Enumeration:
         height, noise = self._observation
         axes = np.empty((0, 1, self._spread.shape[-1]), np.float32)  # each particle's directions, made independent
         surprises = np.empty((0, 1, 1), np.float32)
-        totals, weights = np.zeros(1, np.float32), np.ones(1)
+        totals = np.zeros(1, np.float32)
+        weights: Array = np.ones(1)
         for place in range(self.lock.subset_size):
             options, option_weights = self._sample_options(place, rng)
             means, directions = self._projections(options)

@@ -22,7 +22,7 @@ def hashes_to_open(layout: Layout, enrolled: Array, probes: Array) -> Array:
 
 def _attempts_until_true(subsets: Array, true_values: Array, guesses: Guesses) -> Array:
     """For each person, the attempts that it takes to reach the true values (codes x people) of any subset."""
-    ranks = np.zeros(true_values.shape, np.uint8)  # of each true value among the candidates, from 1; 0 if it is none
+    ranks: Array = np.zeros(true_values.shape, np.uint8)  # of each true value among the candidates, from 1; else 0
     for rank, values in enumerate(guesses.values.T, 1):
         ranks += (true_values == values[:, None]).view(np.uint8) * np.uint8(rank)
     numbers, people = _subsets_of_candidates(subsets, ranks > 0)
