@@ -12,7 +12,6 @@ from faceveil.attacks.directions import unit_spread
 from faceveil.attacks.joint import jointly
 from faceveil.attacks.knowledge import Knowledge
 from faceveil.attacks.signs import oriented
-from faceveil.attacks.spectra import log_spectra
 from faceveil.core.arrays import Array
 from faceveil.schemes import Records
 from faceveil.schemes.base import TOKEN
@@ -41,6 +40,13 @@ def descend_jointly(scheme: BioConvolving, systems: Sequence[Records], knowledge
     if scheme.pieces % 2 == 0:  # then a face and its opposite give the same template
         directions = oriented(directions, knowledge.faces - scheme.centre)
     return knowledge.face_towards(scheme.centre, directions)
+
+
+def best_shift(scheme: BioConvolving, first: Records, second: Records) -> Array:
+    """Under two sets of cuts, most products of features are the same. They have only moved along the template."""
+    length = len(scheme.centre)
+    ones, others = (fft.rfft(side["template"], length) for side in (first, second))
+    return 1 - np.array([fft.irfft(spectrum.conj() * others, length).max(1) for spectrum in ones])
 
 
 def _merits(points: Array, spread: Array, evidence: Sequence["_Evidence"]) -> tuple[Array, Array]:
@@ -86,6 +92,6 @@ class _Evidence:
 
 ATTACKS = [
     Attack("inversion", "full_disclosure", descend),
-    Linker("log_spectra", "template_only", log_spectra),
+    Linker("best_shift", "template_only", best_shift),
     jointly(descend_jointly),
 ]

@@ -6,8 +6,7 @@ from numpy.random import Generator
 from faceveil.attacks.base import Attack, Linker
 from faceveil.attacks.knowledge import Knowledge
 from faceveil.attacks.linear import likeliest_face
-from faceveil.attacks.spectra import log_spectra
-from faceveil.core.arrays import Array
+from faceveil.core.arrays import Array, euclidean, unit
 from faceveil.schemes import Records
 from faceveil.schemes.base import TOKEN
 from faceveil.schemes.filters import Filters
@@ -35,6 +34,14 @@ def inverse_filter(scheme: Filters, records: Records, knowledge: Knowledge, rng:
     power = np.abs(spectra) ** 2
     inverses = spectra / (power + 0.1 * np.median(power, axis=1, keepdims=True) + 1e-30)
     return knowledge.face_towards(scheme.centre, np.fft.irfft(inverses, len(scheme.centre)))
+
+
+def log_spectra(scheme: Filters, first: Records, second: Records) -> Array:
+    """Convolving multiplies spectra, so in their logarithms the face's share is merely added to the key's."""
+    spectra = [np.log(np.abs(np.fft.rfft(side["template"])) + 1e-6) for side in (first, second)]
+    usual = np.vstack(spectra).mean(0)
+    departures = [side - usual for side in spectra]
+    return euclidean(*(unit(side - side.mean(1, keepdims=True)) for side in departures))
 
 
 def _bare_spectra(scheme: Filters, records: Records) -> Array:
