@@ -17,9 +17,9 @@ from faceveil.core.arrays import Array, take
 from faceveil.schemes import Records
 from faceveil.schemes.fuzzy_vault import FuzzyVault
 
-# A guess varies half as much as a face does. It then holds nearly all the elements that three in four people have,
-# and hardly any that only one in four has.
-BOLDNESS = 0.5
+# A typical guess varies a fifth as much as a face does. It then holds all the elements that three in four people
+# have, none of those that only one in four has, and half of the rest. Unusual victims need the few bolder guesses.
+BOLDNESS = 0.2
 EXECUTED_WORK, LEAST_GUESSES = 2**19, 4  # a guess costs about as much as the square of the features
 # For a normal feature: how its count of elements grows with each standard deviation, the variance about that line,
 # and how many interquartile ranges beyond its edge the mean of an outer interval lies.
@@ -31,7 +31,7 @@ def guess_elements(scheme: FuzzyVault, records: Records, knowledge: Knowledge, r
     length, faces = len(knowledge.mean), []
     for victim, size in enumerate(_set_sizes(records)):
         record, guesser = take(records, victim), Guesser(scheme, size, knowledge)
-        guesses = guesser.sets(rng.standard_normal((max(LEAST_GUESSES, EXECUTED_WORK // length**2), length)))
+        guesses = guesser.sets(rng.standard_normal((max(LEAST_GUESSES, EXECUTED_WORK // length**2), 1 + length)))
         secrets = [secret for secret in scheme.unlock(record, guesses) if secret is not None]
         faces.append(_face(scheme, _members(scheme, record, secrets[0])) if secrets else guesser.expected)
     return np.array(faces)
@@ -53,20 +53,21 @@ class Guesser:
         leaning = knowledge.covariance @ slopes
         surprise = (size - scheme.edges.size / 2) / (slopes @ leaning + COUNT_NOISE * len(slopes))
         self.scheme, self.expected = scheme, knowledge.mean + surprise * leaning
-        self.spread = (BOLDNESS * knowledge.spread).astype(np.float32)
+        self.spread = knowledge.spread.astype(np.float32)
 
     def sets(self, normal: Array) -> Array:
-        """Guesses x elements, from standard normal vectors."""
-        return self.scheme.elements(self.expected + normal @ self.spread)
+        """Guesses x elements, from guesses x (1 + features) standard normal values. The first sets the boldness."""
+        boldness = BOLDNESS * np.exp(normal[:, :1] / 2)
+        return self.scheme.elements(self.expected + boldness * normal[:, 1:] @ self.spread)
 
     def log2_cost(self, members: Array, rng: Generator) -> float:
         """Estimated, from the set itself."""
 
         def margin(normal: Array) -> Array:
             surplus = self.scheme.surplus(members[None], self.sets(normal))[0]
-            return surplus - self.scheme.size + 0.5 + 0.4 * np.tanh(normal[:, 0])  # the last term breaks ties
+            return surplus - self.scheme.size + 0.5 + 0.4 * np.tanh(normal[:, 1])  # the last term breaks ties
 
-        return log2_guesses(margin, len(self.spread), rng)
+        return log2_guesses(margin, 1 + len(self.spread), rng)
 
 
 def set_sizes(scheme: FuzzyVault, first: Records, second: Records) -> Array:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from faceveil.cli import store, workbook
+from faceveil.cli import scores, store, workbook
 from faceveil.cli.parsing import ERROR, INTERRUPTED, Parser
 from faceveil.core.errors import FaceveilError
 
@@ -11,7 +11,7 @@ from faceveil.core.errors import FaceveilError
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="faceveil", description="Reproduce, attack and compare cancelable face templates.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (workbook, store):
+    for group in (workbook, scores, store):
         group.add_commands(commands)
     options, unknown = parser.parse_known_args(arguments)
     if unknown and not options.passes_options_on:

@@ -32,7 +32,7 @@ class BioConvolving(TokenScheme):
 
     def transform(self, key: Key, vectors: Array) -> Array:
         length = vectors.shape[1]
-        spectra = [np.fft.rfft(piece, length) for piece in np.split(vectors - self.centre, key[0], axis=1)]
+        spectra = [np.fft.rfft(unit(piece), length) for piece in np.split(vectors - self.centre, key[0], axis=1)]
         return unit(np.fft.irfft(np.prod(spectra, axis=0), length)[:, : length - self.pieces + 1])
 
     def compare(self, stored: Array, presented: Array) -> Array:

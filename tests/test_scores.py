@@ -1,0 +1,163 @@
+"""`faceveil scores`, on files as people save them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from faceveil.cli import main
+from faceveil.core.arrays import seeded
+from faceveil.data.score_files import read_scores
+from support import test_data
+
+GENUINE, IMPOSTOR = [0.9, 0.8, 0.7, 0.35], [0.1, 0.2, 0.3, 0.75]  # the EER is 25%
+LABELLED = [(1, score) for score in GENUINE] + [(0, score) for score in IMPOSTOR]
+GUESS = "label,score\n1,1\n1,4\n0,2\n0,3\n"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(*texts):
+        paths = [tmp_path / f"scores-{number}.txt" for number in range(len(texts))]
+        for path, text in zip(paths, texts, strict=True):
+            path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return paths
+
+    return save
+
+
+@pytest.fixture
+def scores(capsys):
+    def run(*arguments, status=0):
+        assert main(["scores", *map(str, arguments)]) == status
+        printed = capsys.readouterr()
+        assert printed.err.count("\n") == (status != 0)
+        return printed.err or printed.out
+
+    return run
+
+
+def lines(form, rows=LABELLED):
+    return "".join(form(*row) + "\n" for row in rows)
+
+
+def plain(values):
+    return "".join(f"{value}\n" for value in values)
+
+
+@pytest.mark.parametrize(
+    ("names", "bobs_eer"),
+    [
+        (["exp1_true.txt", "exp1_false.txt"], "8.0963%"),
+        (["exp2_true.txt", "exp2_false.txt"], "4.4466%"),
+        (["dev-1.txt"], "6.2355%"),
+    ],
+)
+def test_it_gives_bobs_eer(scores, names, bobs_eer):
+    assert f"EER {bobs_eer}" in scores(*(test_data(f"scores/{name}") for name in names))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines(lambda label, score: f"{2 * label - 1} {score}"),
+        lines(lambda label, score: f"{score},{label}"),
+        lines(lambda label, score: f"   {label:.7e}   {score:.7e}"),
+        lines(lambda label, score: f"{['Non-target', 'target'][label]}\t{score}\r"),
+        lines(lambda label, score: f"{bool(label)} {score}".replace(".", ",")),
+        "\ufeffRun 7;;\n\nScore;Label;Note\n" + lines(lambda label, score: f"{score};{label};x".replace(".", ",")),
+        "# by hand\n,label,score\n" + lines(lambda label, score: f'5,"{label}","{score}"') + ",,\n",
+        "probe_subject_id,score,bio_ref_subject_id\n" + lines(lambda label, score: f"7,{score},{['007', '7'][label]}"),
+    ],
+)
+def test_every_form_of_labelled_file_gives_the_same_scores(saved, text):
+    found = read_scores(saved(text))
+    assert list(zip(found.is_genuine, found.scores, strict=True)) == LABELLED
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        plain,
+        lambda values: "my scores\n" + plain(values).replace(".", ","),
+        lambda values: ",".join(map(str, values)),
+        lambda values: "  ".join(map(str, values)),
+        lambda values: "file,similarity\n" + "".join(f"{row}.jpg,{value}\n" for row, value in enumerate(values)),
+    ],
+)
+def test_every_form_of_plain_list_gives_the_same_scores(saved, form):
+    found = read_scores(saved(form(GENUINE), form(IMPOSTOR)))
+    assert list(zip(found.is_genuine, found.scores, strict=True)) == LABELLED
+
+
+def test_a_long_row_vector_and_ids_that_look_like_comments_are_read(saved):
+    assert len(read_scores(saved("0.25," * 50_000, "#N/A\n0.1\n")).scores) == 50_001
+    (path,) = saved("bio_ref_subject_id,probe_subject_id,score\n#1,#1,0.9\n#1,#2,0.1\n")
+    assert list(read_scores([path]).is_genuine) == [True, False]
+
+
+def test_it_says_which_way_round_it_read_the_scores_and_what_it_left_out(saved, scores):
+    printed = scores(*saved(plain([*GENUINE, "NaN"]), plain(IMPOSTOR)))
+    assert re.search(r"(?s)left out: 1\..*higher is more alike.*EER 25\.0000%.*no intervals", printed)
+    distances = saved(*(plain(-np.array(side)) for side in (GENUINE, IMPOSTOR)))
+    assert re.search(r"(?s)lower is more alike.*EER 25\.0000%", scores(*distances))
+    assert re.search(r"(?s)other way round.*EER 75\.0000%", scores(*distances, "--similarity"))
+    assert "EER 50.0000%" in scores(*saved(GUESS), "--distance")
+
+
+@pytest.mark.parametrize(
+    ("texts", "cause"),
+    [
+        ([""], "no labelled scores"),
+        ([plain(GENUINE)], "genuine file and then the impostor file"),
+        (["1 0.5\n1 0.6\n"], "no impostor score"),
+        (["1 0.5\n0 0.1\n2 0.6\n"], "line 3: '2' is no label"),
+        (["1 0.5\n0 0.1\n-1 0.6\n"], "both 0 and -1"),
+        (["1 0.5\n0 0.1 0.2\n"], "line 2: it has 3 cells"),
+        (["1 0.5\n0 0,1\n"], "both '.' and ','"),
+        (["bio_ref_subject_id,probe_subject_id,score\na,a,1\na,,0\n"], "line 3: a person's id is empty"),
+        ([GUESS], "--similarity or --distance"),
+        ([GUESS, plain(IMPOSTOR)], "give it alone"),
+        (["1,234\n987\n", "12\n"], "may group digits"),
+        (["0.5\nmean 0.5\n", "0.1\n"], "line 2"),
+        (["nan\n", "0.1\n"], "no genuine score"),
+        (["1 0.5\n0 0.4\n", "0.1\n"], "no list of scores"),
+        ([b"\xff\xfe1\x00"], "not UTF-8"),
+        (["1\n", "2\n", "3\n"], "got 3 score files"),
+    ],
+)
+def test_a_bad_file_gets_one_line(saved, scores, texts, cause):
+    assert cause in scores(*saved(*texts), status=2)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_named_people_get_intervals_and_each_threshold_gives_its_rates(scores, tmp_path, sign):
+    claimed, owner, _ = np.indices((20, 20, 3)).reshape(3, -1)
+    same = claimed == owner
+    values = np.round(sign * (2 * same + seeded().standard_normal(len(same))), 2)
+    pd.DataFrame({"bio_ref_subject_id": claimed, "probe_subject_id": owner, "score": values}).to_csv(tmp_path / "b.csv")
+    assert "of 20 people" in scores(tmp_path / "b.csv", "--out", tmp_path / "out")
+    table = pd.read_csv(tmp_path / "out/rates.csv")
+    assert list(table.point) == ["equal error", "FMR at most 1%", "FMR at most 0.1%"]
+    assert table["EER low"][0] < table.EER[0] < table["EER high"][0]
+    for row in table.to_dict("records"):
+        accepted = sign * values >= sign * row["threshold"]
+        assert (row["FMR"], row["FNMR"]) == pytest.approx((accepted[~same].mean(), 1 - accepted[same].mean()))
+        assert row["FNMR low"] < row["FNMR"] < row["FNMR high"]
+    assert r"FMR at most 1\%" in (tmp_path / "out/rates.tex").read_text()
+    assert (tmp_path / "out/det.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_it_replaces_only_its_own_unchanged_files(saved, scores, tmp_path):
+    files, out = saved(plain(GENUINE), plain(IMPOSTOR)), tmp_path / "out"
+    out.mkdir()
+    (out / "det.png").write_text("mine")
+    assert "det.png is your own" in scores(*files, "--out", out, status=2)
+    assert [(path.name, path.read_text()) for path in out.iterdir()] == [("det.png", "mine")]
+    (out / "det.png").unlink()
+    scores(*files, "--out", out)
+    scores(*files, "--out", out)
+    (out / "rates.tex").write_text("edited")
+    assert "rates.tex" in scores(*files, "--out", out, status=2)
+    assert (out / "rates.tex").read_text() == "edited"
