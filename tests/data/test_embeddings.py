@@ -1,11 +1,16 @@
+import zipfile
+
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 from hypothesis import given
 from hypothesis import strategies as st
 
 from faceveil import FaceveilError
-from support import load, synthetic
+from faceveil.data import csv_embeddings, load_samples
+from faceveil.data.account import describe_grouping
+from support import synthetic
 
 VECTORS = synthetic(3, 2, 12)[0]
 SUBJECTS = ["007", "007", "7", "7", "NA", "NA"]
@@ -13,7 +18,7 @@ SUBJECTS = ["007", "007", "7", "7", "NA", "NA"]
 
 def read(folder, text, name="e.csv"):
     (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return load(folder / name)
+    return load_samples(folder / name)
 
 
 @given(
@@ -43,7 +48,15 @@ def test_a_table_as_people_save_it(
 
 
 @pytest.mark.parametrize(
-    "written", [lambda vector: str(vector.tolist()), str, lambda vector: str(vector.tolist()).replace(".", ",")]
+    "written",
+    [
+        lambda vector: str(vector.tolist()),
+        str,
+        repr,
+        lambda vector: str(list(vector)),
+        lambda vector: str([vector.tolist()]),
+        lambda vector: str(vector.tolist()).replace(".", ","),
+    ],
 )
 def test_the_vector_in_one_cell(tmp_path, written):
     table = pd.DataFrame({"identity": SUBJECTS, "box": "[1, 2, 30, 40]", "embedding": map(written, VECTORS)})
@@ -51,7 +64,7 @@ def test_the_vector_in_one_cell(tmp_path, written):
 
 
 def test_unusable_rows_are_skipped_by_line(tmp_path):
-    samples = read(tmp_path, "subject,e0,e1\na,1,2\na,nan,1\na,,1\nb,0,0\nb,1,2\nb,1e99,1\nb,5,1\n")
+    samples = read(tmp_path, "subject,e0,e1\na,1,2\na,nan,1\na,,1\nb,0,0\na,1,2\nb,1e99,1\nb,5,1\n")
     reasons = dict(zip(samples.listing["source"], samples.listing["reason"], strict=True))
     assert [line for line, reason in reasons.items() if "non-finite" in reason] == ["line 3", "line 4", "line 7"]
     assert (reasons["line 5"], reasons["line 6"]) == ("zero vector", "duplicate")
@@ -66,6 +79,10 @@ def test_unusable_rows_are_skipped_by_line(tmp_path):
         ('subject,v\na,"[1, 2, 3]"\nb,"[1, 2]"\n', "line 3 has 2 values"),
         ("subject,v\na,[0.1 0.2 ... 0.3]\n", "line 2: the vector is cut short"),
         ("subject,e0,e1\na,1,x\n", "line 2"),
+        ("Title\n\nsubject,e0,e1\na,1,2\n\n \n,,,,\nb,3,x\nc,5,6\n", "line 8: 'x' is not a number"),
+        ("Title\nsubject,e0,e1\na,1,2\n\nb,3\n", "line 5 has 2 cells"),
+        ("subject,e0,e1\na,1,2\nsubject,e1,e0\nb,3,4\n", "line 3 is a second header"),
+        pytest.param(b"subject,e0,e1\n" + b"a,1,2\n" * 9999 + b"Zo\xeb,1,2\n", "not UTF-8", id="late cp1252"),
         ("subject,e0,e1\n,1,2\n", "line 2: the subject is empty"),
         ("subject;e0;e1\na;1.234,5;2\n", "both '.' and ','"),
         ("subject,role,e0,e1\na,gallery,1,2\n", "the role is 'gallery'"),
@@ -94,4 +111,100 @@ def test_an_ambiguous_table_is_refused_with_its_cause(tmp_path, text, cause):
 def test_a_bad_npz_is_refused_with_its_cause(tmp_path, arrays, cause):
     np.savez(tmp_path / "e.npz", **arrays)
     with pytest.raises(FaceveilError, match=cause):
-        load(tmp_path / "e.npz")
+        load_samples(tmp_path / "e.npz")
+
+
+TABLE = pd.DataFrame(VECTORS).add_prefix("e").assign(subject=SUBJECTS)
+
+
+def test_lines_and_values_are_right_across_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(csv_embeddings, "BLOCK_BYTES", 400)
+    samples = read(tmp_path, TABLE.to_csv(index=False).replace("\n", "\n \n"))
+    assert samples.used["source"].tolist() == [f"line {line}" for line in range(3, 14, 2)]
+    assert np.array_equal(samples.values, VECTORS)
+
+
+def test_a_repeated_header_is_no_person(tmp_path):
+    samples = read(tmp_path, TABLE[:3].to_csv() + "\ufeff" + TABLE[3:].to_csv())
+    assert samples.subjects.tolist() == SUBJECTS
+    assert samples.listing["source"][samples.listing["reason"] != ""].tolist() == ["line 5"]
+
+
+@pytest.mark.parametrize(("name", "summary"), [("Average", np.mean), ("TOTAL:", np.std), ("Mittelwert", np.mean)])
+def test_a_summary_row_is_no_person(tmp_path, name, summary):
+    vectors, people = synthetic(4, 3, 12)
+    table = pd.DataFrame([*vectors, -vectors[0], summary([*vectors, -vectors[0]], axis=0)])
+    samples = read(tmp_path, table.assign(subject=[*people, "Max", name]).to_csv())
+    assert set(samples.subjects) == {"0", "1", "2", "3", "Max"}
+    assert "1 (a repeated header or a summary row)" in describe_grouping(samples)
+
+
+def test_spellings_of_a_name_are_one_person(tmp_path):
+    names = ["Zoë\xa0Lee", "zoe\u0308 lee", "Zoë Lee", "Zoë Lee", " bo", "BO"]
+    assert read(tmp_path, TABLE.assign(subject=names).to_csv()).subjects.tolist() == ["Zoë Lee"] * 4 + ["bo"] * 2
+
+
+def test_a_background_person_is_known_in_another_case(tmp_path):
+    np.savez(tmp_path / "data.npz", embeddings=VECTORS[:2], subjects=["Ann", "Bo"])
+    np.savez(tmp_path / "some.npz", embeddings=VECTORS[2:4], subjects=["ann", "cy"])
+    np.savez(tmp_path / "all.npz", embeddings=VECTORS[2:4], subjects=["ann", "BO"])
+    assert load_samples(tmp_path / "data.npz", tmp_path / "some.npz").subjects.tolist() == ["Ann", "Bo", "cy"]
+    with pytest.raises(FaceveilError, match="namesake"):
+        load_samples(tmp_path / "data.npz", tmp_path / "all.npz")
+
+
+def test_a_missing_subject_is_no_person(tmp_path):
+    np.savez(tmp_path / "e.npz", embeddings=VECTORS[:, None], subjects=[1, 1, np.nan, 2, 2, np.nan])
+    samples = load_samples(tmp_path / "e.npz")
+    assert samples.subjects.tolist() == list("1122")
+    assert np.array_equal(samples.values, VECTORS[[0, 1, 3, 4]])
+
+
+@pytest.mark.parametrize("kind", ["npz", "mat", "csv", "parquet", "lists.parquet"])
+def test_every_format_gives_the_same_samples_and_lists_what_it_ignores(tmp_path, kind):
+    labels = {"subjects": SUBJECTS, "roles": ["enroll", "Probe"] * 3, "groups": list("xxxxyy"), "files": list("abcdef")}
+    labels["age"], path = [30] * 6, tmp_path / f"e.{kind}"
+    if kind == "npz":
+        np.savez(path, embeddings=VECTORS, **labels)
+    elif kind == "mat":
+        scipy.io.savemat(path, labels | {"embeddings": VECTORS, "files": np.array(labels["files"], object)})
+    else:
+        table = pd.DataFrame({"v": list(VECTORS)}) if "lists" in kind else pd.DataFrame(VECTORS).add_prefix("e")
+        getattr(table.assign(**labels), "to_csv" if kind == "csv" else "to_parquet")(path)
+    samples = load_samples(path)
+    assert np.array_equal(samples.values, VECTORS)
+    assert samples.subjects.tolist() == SUBJECTS
+    assert samples.used["role"].tolist() == ["enroll", "probe"] * 3
+    assert ("".join(samples.groups), "".join(samples.files)) == ("xxxxyy", "abcdef")
+    assert describe_grouping(samples).endswith(("Ignored: array 'age'.", "Ignored: column 'age'."))
+
+
+@pytest.mark.parametrize(("name", "cure"), [("e.pt", "numpy.savez"), ("e.npy", "numpy.savez"), ("e.XLSX", "CSV UTF-8")])
+def test_a_known_kind_that_is_not_read_gets_its_cure(tmp_path, name, cure):
+    with pytest.raises(FaceveilError, match=cure):
+        read(tmp_path, b"PK\3\4", name)
+
+
+@pytest.mark.parametrize("kind", ["npz", "mat", "parquet"])
+def test_a_damaged_file_is_named(tmp_path, kind):
+    path, arrays = tmp_path / f"e.{kind}", {"embeddings": VECTORS, "subjects": SUBJECTS}
+    writers = {
+        "npz": lambda: np.savez_compressed(path, **arrays),
+        "mat": lambda: scipy.io.savemat(path, arrays, do_compression=True),
+        "parquet": lambda: TABLE.to_parquet(path),
+    }
+    writers[kind]()
+    whole = path.read_bytes()
+    for damaged in (b"", whole[: len(whole) // 2], whole[:140] + b"\xff" * 80 + whole[220:]):
+        with pytest.raises(FaceveilError, match=f"e.{kind}"):
+            read(tmp_path, damaged, path.name)
+
+
+def test_photos_saved_as_embeddings_are_refused_from_the_header(tmp_path):
+    with zipfile.ZipFile(tmp_path / "e.npz", "w") as archive:
+        with archive.open("embeddings.npy", "w") as file:
+            np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": (6, 10**7)})
+        with archive.open("subjects.npy", "w") as file:
+            np.save(file, SUBJECTS)
+    with pytest.raises(FaceveilError, match="limits are 2 to 4096"):
+        load_samples(tmp_path / "e.npz")

@@ -76,7 +76,7 @@ def _summary_rows(vectors: Array, subjects: list[str]) -> Array:
     """Rows called "Average" or the like, and in any language a last row that is the mean or the sum of the rest."""
     counts = Counter(subjects)
     lone = {subject: name_key(subject).rstrip(":") for subject, count in counts.items() if count == 1}
-    words = SUMMARIES | EXTREMES if SUMMARIES & set(lone.values()) else SUMMARIES
+    words = SUMMARIES | EXTREMES if SUMMARIES & set(lone.values()) and EXTREMES.issubset(lone.values()) else SUMMARIES
     found = np.array([lone.get(subject) in words for subject in subjects])
     if subjects[-1] in lone and len(vectors) > 10:
         with np.errstate(invalid="ignore"):

@@ -4,6 +4,7 @@ An enrolled photo that comes back as a probe flatters every rate, and the store 
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +19,7 @@ NEIGHBOURS = 3  # the nearest earlier samples that each is compared with
 # Pictures: cosine distances between coarse sketches choose the pairs that are then compared closely.
 SMALLEST_SIDE = 32
 SKETCH_SIDE = 10
-BURST_SKETCH, RESAVED_SKETCH = 0.06, 0.001
+BURST_SKETCH, UNMOVED_SKETCH, RESAVED_SKETCH = 0.06, 0.005, 0.001
 # What may be left after lining two up, in units of their contrast: on average, and where they differ most.
 # The closest two photos of ORL, which are distinct, leave 0.067 and 0.28.
 BURST_RESIDUE, RESAVED_RESIDUE = (0.05, 0.2), (0.05, 0.1)
@@ -70,10 +71,15 @@ def near_copies(values: Array, people: Array) -> Array:
             mark(rows, unit(values[rows]), limit, lambda *_: True)
     else:
         sketches = np.array([_sketch(picture) for picture in values])
+
+        def alike(limits: tuple[float, float], row: int, other: int) -> bool:
+            if _beyond_a_move(sketches[row], sketches[other]) > UNMOVED_SKETCH:
+                return False  # as most pairs are, at a tenth of the cost
+            return bool(np.less(residue(values[row], values[other]), limits).all())
+
         for rows in by_person:
-            mark(rows, sketches[rows], BURST_SKETCH, lambda *pair: _alike(values[list(pair)], BURST_RESIDUE))
-        everyone = np.arange(len(values))
-        mark(everyone, sketches, RESAVED_SKETCH, lambda *pair: _alike(values[list(pair)], RESAVED_RESIDUE))
+            mark(rows, sketches[rows], BURST_SKETCH, partial(alike, BURST_RESIDUE))
+        mark(np.arange(len(values)), sketches, RESAVED_SKETCH, partial(alike, RESAVED_RESIDUE))
     for row in np.flatnonzero(originals >= 0):  # a copy of a copy
         if originals[originals[row]] >= 0:
             originals[row] = originals[originals[row]]
@@ -117,8 +123,15 @@ def _sketch(picture: Array) -> Array:
     return unit(sketch - sketch.mean())
 
 
-def _alike(pair: Array, limits: tuple[float, float]) -> bool:
-    return bool(np.less(residue(*pair), limits).all())
+def _beyond_a_move(sketch: Array, other: Array) -> float:
+    """The part of the cosine distance between two sketches that no small shift or turn explains."""
+    between = (sketch + other).reshape(SKETCH_SIDE, SKETCH_SIDE)
+    down, across = between[2:, 1:-1] - between[:-2, 1:-1], between[1:-1, 2:] - between[1:-1, :-2]
+    steps = np.arange(SKETCH_SIDE - 2)
+    turn = down * steps - across * steps[:, None]
+    changes = np.stack([down, across, turn, between[1:-1, 1:-1], np.ones_like(down)]).reshape(5, -1).T
+    difference = (sketch - other).reshape(between.shape)[1:-1, 1:-1].ravel()
+    return float(np.sum((difference - changes @ np.linalg.lstsq(changes, difference)[0]) ** 2) / 2)
 
 
 def residue(first: Array, second: Array) -> tuple[float, float]:

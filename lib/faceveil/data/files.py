@@ -101,7 +101,7 @@ class _StrictMember(tarfile.TarInfo):
 
     def _proc_member(self, archive: tarfile.TarFile) -> Any:
         if not self.isfile() and self.size > MAX_HEADER_BYTES:
-            raise FaceveilError(f"{archive.name} has a name or header past the limit of 1 MB: pack it again")
+            raise FaceveilError(f"{archive.name!s} has a name or header past the limit of 1 MB: pack it again")
         return super()._proc_member(archive)  # type: ignore[misc]
 
 

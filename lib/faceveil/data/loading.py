@@ -13,7 +13,7 @@ from faceveil.data.screening import screened
 from faceveil.data.sources import is_embedding_file, locate
 
 ARRAYS = "the data"
-CHANNELS = (3, 4)
+CHANNELS = ((), (3,), (4,))  # what follows N x H x W for grey, RGB and RGBA
 
 
 def load_samples(data: str | Path, background: str | Path | None = None, subject_pattern: str | None = None) -> Samples:
@@ -64,7 +64,7 @@ def samples_from_arrays(
         return screened([ARRAYS], [listing], vectors)
 
     pictures = array.reshape(array.shape[:1] + tuple(side for side in array.shape[1:] if side != 1))
-    if not pictures.size or not (pictures.ndim == 3 or (pictures.ndim == 4 and pictures.shape[-1] in CHANNELS)):
+    if not pictures.size or pictures.ndim < 3 or pictures.shape[3:] not in CHANNELS:
         raise FaceveilError(
             f"the samples have the shape {array.shape}: give embeddings as N x n, grey pictures as N x H x W, "
             "or colour pictures as N x H x W x 3"

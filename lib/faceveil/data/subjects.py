@@ -105,8 +105,10 @@ def _name_readings(paths: Sequence[str]) -> list[Reading]:
 
     by_numbers, by_words = ([_in_names(paths, pattern) for pattern in kind] for kind in (BY_NUMBERS, BY_WORDS))
     likely = [reading for reading in by_numbers if share_in_company(reading) >= 0.5]
-    likely = likely or [reading for reading in by_words if share_in_company(reading) >= 0.5][:1]
-    likely = likely or [reading for reading in by_numbers + by_words if share_in_company(reading)][:1]
+    if not likely:  # most people may have one photo only
+        likely = [reading for reading in by_numbers if share_in_company(reading)][:1]
+        likely += [reading for reading in by_words if share_in_company(reading) >= 0.5][:1]
+    likely = likely or [reading for reading in by_words if share_in_company(reading)][:1]
     # In 1_ann and day1_ann, what leads may count the photos rather than the people.
     later_word = _in_names(paths, AFTER_A_NUMBER)
     leads_weakly = not likely or _mostly(name.isdigit() or OCCASION.fullmatch(name) for name in likely[0].people)
@@ -181,5 +183,5 @@ def _ask(readings: Sequence[Reading]) -> NoReturn:
         for reading in readings
     ]
     raise FaceveilError(
-        f"it is unclear which part of a photo's path names the person: set subject_pattern to {' or to '.join(choices)}"
+        f"it is unclear which part of the paths names the person: set subject_pattern to {' or to '.join(choices)}"
     )

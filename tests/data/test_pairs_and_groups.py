@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+
+from faceveil import FaceveilError
+from faceveil.data import load_samples, samples_from_arrays
+from faceveil.data.groups import read_groups
+from faceveil.data.pairs import read_pairs
+from support import encoded, synthetic, test_data, write_files
+
+
+@pytest.fixture
+def samples():
+    """Three photos each of ann and bo. The second of ann has no face, and the third of bo repeats his first."""
+    vectors = synthetic(2, 3)[0]
+    vectors[1], vectors[5] = np.nan, vectors[3]
+    files = [f"faces/{name}/{shot}.jpg" for name in ("ann", "bo") for shot in (1, 2, 3)]
+    return samples_from_arrays(vectors, ["ann"] * 3 + ["bo"] * 3, files=files)
+
+
+def written(folder, text):
+    (folder / "table.csv").write_text(text)
+    return folder / "table.csv"
+
+
+def test_lfw_format_with_a_failed_photo_and_a_copy(tmp_path, samples):
+    pairs = read_pairs(written(tmp_path, "2\t1\nann\t1\t3\nann\t2\tbo\t2\nbo 2 3\nAnn 1 bo 1\n"), samples)
+    assert np.array(pairs).T.tolist() == [[0, 1, True, 0], [-1, 3, False, 0], [3, 2, True, 1], [0, 2, False, 1]]
+
+
+def test_lfw_format_against_a_folder(tmp_path, orl):
+    names = ["A_Li/A_Li_0001.jpg", "A_Li/A_Li_0002.jpg", "B_Wu/B_Wu_0001.jpg"]
+    write_files(tmp_path / "lfw", {name: encoded(orl.values[5 * row]) for row, name in enumerate(names)})
+    pairs = read_pairs(written(tmp_path, "2 1\n" + "A_Li 1 2\nA_Li 2 B_Wu 1\n" * 2), load_samples(tmp_path / "lfw"))
+    assert (pairs.first.tolist(), pairs.second.tolist()) == ([0, 1, 0, 1], [1, 2, 1, 2])
+
+
+@pytest.mark.parametrize("header", ["", "file,file,same\n", "Trial 3\nImage A, Image B, Same\n"])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_table_gets_ten_folds_that_each_hold_both_kinds(tmp_path, samples, header, delimiter):
+    text = header + "ann/1.jpg,C:\\x\\faces\\ann\\3.jpg,TRUE\n" * 10 + "faces/ann/1.jpg,bo/2,0\n" * 25
+    pairs = read_pairs(written(tmp_path, text.replace(",", delimiter)), samples)
+    assert pairs.second.tolist() == [1] * 10 + [3] * 25
+    assert set(pairs.fold[pairs.same]) == set(pairs.fold[~pairs.same]) == set(range(10))
+
+
+def test_a_table_may_give_its_folds(tmp_path, samples):
+    text = ",fold,file1,file2,same\n0,10,ann/1,ann/3,1\n1,2,ann/1,bo/1,0\n"
+    assert read_pairs(written(tmp_path, text), samples).fold.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("file,file,same\nann/1.jpg,ann/3.jpg,1\nann/1.jpg,cy/1.jpg,0\n", "line 3: the data has no photo 'cy/1.jpg'"),
+        ("1 1\nann 1 3\nann 1 bo 4\n", "line 3: the data has no photo 'bo_0004'"),
+        ("file,file,same\n1.jpg,2.jpg,1\n", "line 2: several photos"),
+        ("file,file,same\nann/1,ann/3,maybe\n", "line 2: 'same' is 'maybe'"),
+        ("file,file,same\nann/1,ann/3\n", "line 2 has 2 cells"),
+        ("file,file,same\nann/1,ann/3,1\n", "too few pairs"),
+        ("10 300\nann 1 3\n", "promises 6000"),
+        ("1 1\nann 1 3\nann bo\n", "line 3 is neither"),
+        ("file,file,same\n", "no pairs"),
+        ("", "neither"),
+    ],
+)
+def test_a_bad_list_of_pairs_is_refused_with_its_cause(tmp_path, samples, text, cause):
+    with pytest.raises(FaceveilError, match=cause):
+        read_pairs(written(tmp_path, text), samples)
+
+
+def test_the_standard_pairs_of_lfw():
+    samples = load_samples(test_data("lfw-dlib.npz"))
+    first, second, same, fold = read_pairs(test_data("lfw-pairs.txt"), samples)
+    usable = (first >= 0) & (second >= 0)
+    assert np.bincount(fold[same]).tolist() == np.bincount(fold[~same]).tolist() == [300] * 10
+    assert np.array_equal((samples.people[first] == samples.people[second])[usable], same[usable])
+    assert 0.99 < usable.mean() < 1
+
+
+def test_groups_follow_people_however_their_names_are_spelt(tmp_path, samples):
+    groups = read_groups(written(tmp_path, "\ufeffGroup;Subject\nNA;ANN\n;bo\nNA;007\n"))
+    assert groups == {"ANN": "NA", "007": "NA"}
+    assert samples.with_groups(groups).groups.tolist() == ["NA", "NA", "", ""]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("subject,group\nann,x\nAnn,y\n", "line 3: 'Ann' is in both"),
+        ("ann,x\n", "needs a header row"),
+        ("subject,group\nLee, Ann,x\n", "line 2 has 3 cells"),
+        ("subject,group\ncy,x\n", "name nobody in the data"),
+    ],
+)
+def test_bad_groups_are_refused_with_their_cause(tmp_path, samples, text, cause):
+    with pytest.raises(FaceveilError, match=cause):
+        samples.with_groups(read_groups(written(tmp_path, text)))
