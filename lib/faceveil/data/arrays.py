@@ -14,7 +14,7 @@ from faceveil.data.names import as_text
 MAX_LENGTH = 4096
 # The names of arrays and columns that label the samples, with the listing's column for each.
 LABEL_NAMES = {"role": "role", "roles": "role", "group": "group", "groups": "group"}
-LABEL_NAMES |= dict.fromkeys(("file", "files", "filename", "filenames", "file_name", "path", "paths"), "file")
+LABEL_NAMES |= dict.fromkeys(("file", "files", "filename", "filenames", "file_name", "path", "paths"), "filename")
 ROLES = ("enroll", "probe")
 
 
@@ -40,7 +40,7 @@ def check_shape(origin: str, shape: tuple[int, ...]) -> None:
 
 
 def checked_labels(origin: str, shape: tuple[int, ...], labels: Mapping[str, ArrayLike]) -> dict[str, list[str]]:
-    """The listing's columns `subject`, `role`, `group` and `file`, as text, for samples of this shape."""
+    """The listing's columns `subject`, `role`, `group` and `filename`, as text, for samples of this shape."""
     columns = {}
     for name, given in labels.items():
         columns[name] = as_text(given)

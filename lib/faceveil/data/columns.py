@@ -21,7 +21,7 @@ EXTREMES = {"min", "max"}  # also people's names
 
 class Columns(NamedTuple):
     values: list[int]  # the numbered columns, or the one that holds whole vectors
-    labels: dict[str, int]  # for the listing's `subject`, and any of `role`, `group` and `file`
+    labels: dict[str, int]  # for the listing's `subject`, and any of `role`, `group` and `filename`
     ignored: list[str]
 
 

@@ -4,7 +4,7 @@
 |---|---|
 | `source` | Where to find it: a photo's path, "row 3" or "line 5" |
 | `subject`, `group`, `role` | As the data gave them, or "" |
-| `file` | A photo's path, or the file that an embedding was made from, or "" |
+| `filename` | A photo's path, or the file that an embedding was made from, or "" |
 | `digest` | A hash of its pixels or values |
 | `resized` | Whether the picture was brought to the common size |
 | `background` | Whether it is from the background set |
@@ -41,7 +41,7 @@ DEFAULTS = {
     "subject": "",
     "group": "",
     "role": "",
-    "file": "",
+    "filename": "",  # not "file", which numpy.savez takes for its own argument
     "digest": "",
     "resized": False,
     "background": False,

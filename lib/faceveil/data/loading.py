@@ -51,7 +51,7 @@ def samples_from_arrays(
     `values` holds embeddings (N x n), grey pictures (N x H x W) or colour pictures (N x H x W x 3). Each of the other
     arguments has N labels.
     """
-    given = {"subject": subjects, "group": groups, "file": files, "role": roles}
+    given = {"subject": subjects, "group": groups, "filename": files, "role": roles}
     labels = {name: column for name, column in given.items() if column is not None}
     try:
         array = np.asarray(values)

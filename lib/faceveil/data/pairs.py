@@ -57,16 +57,16 @@ class _Photos:
 
     def __init__(self, path: Path, samples: Samples) -> None:
         listing = samples.listing
-        known = (listing["file"] != "") & ~listing["background"] & ~np.isin(listing["reason"], NEVER_SAMPLES)
+        known = (listing["filename"] != "") & ~listing["background"] & ~np.isin(listing["reason"], NEVER_SAMPLES)
         if not known.any():
             raise FaceveilError(f"{path} names photos, but the embeddings do not: add a 'files' array or 'file' column")
         rows = np.where(listing["reason"] == "", np.cumsum(listing["reason"] == "") - 1, -1)
         rows = np.where(listing["same_as"] >= 0, rows[listing["same_as"]], rows)
-        self.path, self.example = path, str(listing["file"][known][0])
+        self.path, self.example = path, str(listing["filename"][known][0])
         self.by_path: dict[str, set[int]] = defaultdict(set)
         self.by_ending: dict[str, set[int]] = defaultdict(set)
         self.by_number: dict[tuple[str, int], set[int]] = defaultdict(set)
-        columns = (column[known].tolist() for column in (listing["file"], listing["subject"], rows))
+        columns = (column[known].tolist() for column in (listing["filename"], listing["subject"], rows))
         for file, subject, row in zip(*columns, strict=True):
             endings = _endings(file)
             self.by_path[endings[0]].add(row)

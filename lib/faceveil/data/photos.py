@@ -38,7 +38,7 @@ def read_photos(path: Path, subject_pattern: str | None) -> Photos:
     subjects = dict(zip(meant, subjects_of(meant, subject_pattern), strict=True))
     subjects |= {name: PurePosixPath(name).name for name, photo in found.items() if photo.reason == LOST_FOLDER}
     names = list(found)
-    return _listed(names, list(found.values()), file=names, subject=[subjects.get(name, "") for name in names])
+    return _listed(names, list(found.values()), filename=names, subject=[subjects.get(name, "") for name in names])
 
 
 def photos_from_array(pictures: Array, labels: dict[str, list[str]]) -> Photos:

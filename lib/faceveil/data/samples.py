@@ -57,7 +57,7 @@ class Samples:
     @property
     def files(self) -> Array:
         """The photo that each sample was made from, or "" where that is unknown."""
-        return self.used["file"]
+        return self.used["filename"]
 
     @property
     def groups(self) -> Array:
