@@ -72,3 +72,13 @@ def test_one_of_anything_is_singular():
 def test_importing_loads_no_heavy_library():
     code = "import sys, faceveil.data.account; print(*{'pandas', 'pyarrow', 'cv2', 'scipy', 'PIL'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_arrays_take_a_background_from_files(tmp_path, orl):
+    vectors, people = synthetic(4, 2)
+    np.savez(tmp_path / "others.npz", embeddings=vectors[4:], subjects=people[4:])
+    samples = samples_from_arrays(vectors[:4], people[:4], background=tmp_path / "others.npz")
+    assert np.array_equal(samples.values, vectors)
+    assert samples.used["background"].tolist() == [False] * 4 + [True] * 4
+    with pytest.raises(FaceveilError, match="both be photos"):
+        samples_from_arrays(orl.values[:4], list("aabb"), background=tmp_path / "others.npz")

@@ -44,8 +44,9 @@ def test_a_table_gets_ten_folds_that_each_hold_both_kinds(tmp_path, samples, hea
 
 
 def test_a_table_may_give_its_folds(tmp_path, samples):
-    text = ",fold,file1,file2,same\n0,10,ann/1,ann/3,1\n1,2,ann/1,bo/1,0\n"
-    assert read_pairs(written(tmp_path, text), samples).fold.tolist() == [1, 0]
+    text = ",fold,file2,file1,same\n0,10,ann/3,ann/1,1\n1,2,bo/1,ann/1,0\n"
+    pairs = read_pairs(written(tmp_path, text), samples)
+    assert (pairs.first.tolist(), pairs.fold.tolist()) == ([0, 0], [1, 0])
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,7 @@ def _vector_limit(vectors: Array, people: Array) -> float:
 
 def _close_pairs(points: Array, limit: float) -> Iterator[tuple[int, int]]:
     """Each unit vector with its nearest earlier ones within this cosine distance, the nearest first."""
-    for part in blocks(len(points), 4 * len(points)):
+    for part in blocks(len(points), 4 * len(points), max(2**22, points.nbytes)):
         cosines = points[part] @ points[: part.stop].T
         cosines[:, part] = np.tril(cosines[:, part] + 2, -1) - 2
         for row in np.flatnonzero(cosines.max(axis=1) > 1 - limit):

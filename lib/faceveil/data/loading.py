@@ -1,16 +1,20 @@
 """The two ways to samples: from files, and from arrays."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from faceveil.core.errors import FaceveilError
-from faceveil.data.arrays import check_roles, checked_embeddings, checked_labels, vector_length
+from faceveil.data.arrays import Embeddings, check_roles, checked_embeddings, checked_labels, vector_length
 from faceveil.data.embeddings import read_embeddings
 from faceveil.data.samples import Samples
 from faceveil.data.screening import screened
 from faceveil.data.sources import is_embedding_file, locate
+
+if TYPE_CHECKING:  # the image decoders are loaded only for photos
+    from faceveil.data.photos import Photos
 
 ARRAYS = "the data"
 CHANNELS = ((), (3,), (4,))  # what follows N x H x W for grey, RGB and RGBA
@@ -21,21 +25,7 @@ def load_samples(data: str | Path, background: str | Path | None = None, subject
 
     `subject_pattern` is a regular expression with one (group) around the person's name in a photo's path.
     """
-    sources = [data, background] if background else [data]
-    origins = [str(source) for source in sources]
-    if len({is_embedding_file(source) for source in sources}) > 1:
-        raise FaceveilError("data and background must both be photos, or both be embeddings")
-    if is_embedding_file(data):
-        listings, vectors = zip(*(read_embeddings(locate(source)) for source in sources), strict=True)
-        if len({part.shape[1] for part in vectors}) > 1:
-            raise FaceveilError("data and background hold vectors of different lengths: use one model for both")
-        return screened(origins, listings, np.concatenate(vectors) if background else vectors[0])
-
-    from faceveil.data.photos import at_one_size, read_photos
-
-    sets = [read_photos(locate(source), subject_pattern) for source in sources]
-    pictures = at_one_size(sets)
-    return screened(origins, [photos.listing for photos in sets], pictures)
+    return _joined(str(data), _read(data, subject_pattern), background, subject_pattern)
 
 
 def samples_from_arrays(
@@ -45,14 +35,29 @@ def samples_from_arrays(
     groups: ArrayLike | None = None,
     files: ArrayLike | None = None,
     roles: ArrayLike | None = None,
+    background: str | Path | None = None,
+    subject_pattern: str | None = None,
 ) -> Samples:
     """Check and screen arrays as `load_samples` does files.
 
-    `values` holds embeddings (N x n), grey pictures (N x H x W) or colour pictures (N x H x W x 3). Each of the other
-    arguments has N labels.
+    `values` holds embeddings (N x n), grey pictures (N x H x W) or colour pictures (N x H x W x 3). `subjects`,
+    `groups`, `files` and `roles` have N labels each. `background` is read from its files, as in `load_samples`.
     """
     given = {"subject": subjects, "group": groups, "filename": files, "role": roles}
     labels = {name: column for name, column in given.items() if column is not None}
+    return _joined(ARRAYS, _from_array(values, labels), background, subject_pattern)
+
+
+def _read(source: str | Path, subject_pattern: str | None) -> "Embeddings | Photos":
+    if is_embedding_file(source):
+        return read_embeddings(locate(source))
+
+    from faceveil.data.photos import read_photos
+
+    return read_photos(locate(source), subject_pattern)
+
+
+def _from_array(values: ArrayLike, labels: dict[str, ArrayLike]) -> "Embeddings | Photos":
     try:
         array = np.asarray(values)
     except ValueError:
@@ -60,8 +65,7 @@ def samples_from_arrays(
     if array.dtype.kind not in "fiub":
         raise FaceveilError(f"the samples hold {array.dtype} of shape {array.shape}: give one array of numbers")
     if vector_length(array.shape) is not None:
-        listing, vectors = checked_embeddings(ARRAYS, array, labels)
-        return screened([ARRAYS], [listing], vectors)
+        return checked_embeddings(ARRAYS, array, labels)
 
     pictures = array.reshape(array.shape[:1] + tuple(side for side in array.shape[1:] if side != 1))
     if not pictures.size or pictures.ndim < 3 or pictures.shape[3:] not in CHANNELS:
@@ -70,9 +74,26 @@ def samples_from_arrays(
             "or colour pictures as N x H x W x 3"
         )
 
-    from faceveil.data.photos import at_one_size, photos_from_array
+    from faceveil.data.photos import photos_from_array
 
     photos = photos_from_array(pictures, checked_labels(ARRAYS, array.shape, labels))
     check_roles(ARRAYS, photos.listing)
-    greys = at_one_size([photos])
-    return screened([ARRAYS], [photos.listing], greys)
+    return photos
+
+
+def _joined(origin: str, data: "Embeddings | Photos", background: str | Path | None, pattern: str | None) -> Samples:
+    origins, sets = [origin], [data]
+    if background:
+        if is_embedding_file(background) != isinstance(data, Embeddings):
+            raise FaceveilError("data and background must both be photos, or both be embeddings")
+        origins.append(str(background))
+        sets.append(_read(background, pattern))
+    if vectors := [part.vectors for part in sets if isinstance(part, Embeddings)]:
+        if vectors[0].shape[1] != vectors[-1].shape[1]:
+            raise FaceveilError("data and background hold vectors of different lengths: use one model for both")
+        values = np.concatenate(vectors) if background else vectors[0]
+    else:
+        from faceveil.data.photos import Photos, at_one_size
+
+        values = at_one_size([part for part in sets if isinstance(part, Photos)])
+    return screened(origins, [part.listing for part in sets], values)

@@ -11,6 +11,7 @@ from faceveil.core.arrays import Array
 
 # What a missing value turns into when it is made text. "Nan" and "NA" can be names.
 MISSING = {"nan", "NaN", "None", "<NA>"}
+INVISIBLE = str.maketrans("", "", "\N{ZERO WIDTH SPACE}\N{WORD JOINER}\N{BYTE ORDER MARK}")
 
 
 def tidy(name: str) -> str:
@@ -19,7 +20,7 @@ def tidy(name: str) -> str:
 
 def name_key(name: str) -> str:
     """The same for names that differ only in case or in the kind of space."""
-    return tidy(name).casefold()
+    return tidy(name.translate(INVISIBLE)).casefold()
 
 
 def one_spelling(names: Iterable[str]) -> Array:

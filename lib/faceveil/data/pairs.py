@@ -127,6 +127,7 @@ def _table_pairs(path: Path, photos: _Photos) -> Iterator[_Pair]:
     files_at = [column for column in others if "file" in header[column]] if len(others) > 2 else others
     if len(files_at) != 2:
         raise FaceveilError(f"{path}: name the two columns of photos 'file1' and 'file2'")
+    files_at.sort(key=header.__getitem__)  # file1 enrolls, wherever its column stands
     width = max(column for column, name in enumerate(header) if name) + 1
     for line, cells in rows:
         if column_names(cells) == header:
