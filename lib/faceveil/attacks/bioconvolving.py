@@ -17,7 +17,8 @@ from faceveil.schemes import Records
 from faceveil.schemes.base import TOKEN
 from faceveil.schemes.bioconvolving import BioConvolving
 
-STARTS, STEPS, RATE = 8, 100, 0.5
+STEPS, RATE = 100, 0.5
+START_VALUES = 1024  # short vectors get more starts: their templates tell less, and cost less to try
 WEIGHT = 16  # of a template against the prior, for each feature
 
 
@@ -29,7 +30,7 @@ def descend_jointly(scheme: BioConvolving, systems: Sequence[Records], knowledge
     """The likeliest face that gives a victim's template in each system, by Adam from several starts."""
     spread, victims = unit_spread(knowledge), len(systems[0][TOKEN])
     evidence = [_Evidence(scheme, records) for records in systems]
-    points = rng.standard_normal((STARTS, victims, len(spread)), np.float32)
+    points = rng.standard_normal((max(2, START_VALUES // len(spread)), victims, len(spread)), np.float32)
     momentum, scale = np.zeros((2, *points.shape), np.float32)
     for step in range(1, STEPS + 1):
         merits, gradient = _merits(points, spread, evidence)

@@ -3,21 +3,26 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.linalg import lu_factor, lu_solve
 
 from faceveil.attacks.knowledge import Knowledge
 from faceveil.core.arrays import Array
 from faceveil.schemes import Records
 from faceveil.schemes.token import Key, TokenScheme
 
+DAMPING = 1e-5  # for equations that repeat others, as far as single precision can tell
+
 
 def likeliest_face(
     matrix: Array, outputs: Array, centre: Array, knowledge: Knowledge, noise: Array | float = 0
 ) -> Array:
     """The likeliest face x with (x - centre) @ matrix = outputs, where each output has the variance `noise`."""
-    gain = knowledge.covariance @ matrix
+    missing = (outputs - (knowledge.mean - centre) @ matrix).astype(np.float32)
+    matrix = matrix.astype(np.float32)
+    gain = knowledge.covariance.astype(np.float32) @ matrix
     gram = matrix.T @ gain
-    gram[np.diag_indices(len(gram))] += noise + 1e-9 * gram.diagonal().mean()
-    return knowledge.mean + gain @ np.linalg.solve(gram, outputs - (knowledge.mean - centre) @ matrix)
+    gram[np.diag_indices(len(gram))] += noise + DAMPING * gram.diagonal().mean()
+    return knowledge.mean + gain @ lu_solve(lu_factor(gram), missing)
 
 
 def solve_systems(

@@ -32,8 +32,9 @@ def solve_jointly(scheme: Permutation, systems: Sequence[Records], knowledge: Kn
 
 def _matrix(scheme: Permutation, key: Key) -> Array:
     """Features x entries: the transform of real features."""
-    features = np.arange(len(scheme.centre))[:, None]
-    return ((features == key[0]) | (features == key[1])).astype(float)
+    matrix = np.zeros((len(scheme.centre) + 1, len(key[0])), np.float32)
+    matrix[np.array(key), np.arange(len(key[0]))] = 1
+    return matrix[:-1]
 
 
 def shifted_rows(scheme: Permutation, first: Records, second: Records) -> Array:

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.core.arrays import Array
+from faceveil.core.arrays import Array, flat
 from faceveil.schemes.base import Choices
 from faceveil.schemes.token import Key, TokenScheme
 
@@ -32,10 +32,10 @@ class Bloom(TokenScheme):
 
     def transform(self, key: Key, vectors: Array) -> Array:
         masks, order = key
-        words = replace(self, centre=self.centre[order]).words(vectors[:, order], self.word_bits)
+        words = replace(self, centre=self.centre[order]).words(vectors.take(order, 1), self.word_bits)
         block = np.arange(words.shape[1]) // self.block_words
         filters = np.zeros((len(words), len(masks), 2**self.word_bits), bool)
-        filters[np.arange(len(words))[:, None], block, words ^ masks[block]] = True
+        np.put_along_axis(flat(filters), block << self.word_bits | words ^ masks[block], True, 1)
         return filters
 
     def compare(self, stored: Array, presented: Array) -> Array:

@@ -39,7 +39,7 @@ class Permutation(TokenScheme):
 
     def transform(self, key: Key, vectors: Array) -> Array:
         filled = np.hstack([vectors - self.centre, np.zeros((len(vectors), 1))])
-        first, second = filled[:, key[0]], filled[:, key[1]]
+        first, second = filled.take(key[0], 1), filled.take(key[1], 1)
         return (first > 0) ^ (second > 0) if self.on_bits else first + second
 
     def compare(self, stored: Array, presented: Array) -> Array:

@@ -56,15 +56,24 @@ class TokenScheme(Centred, ABC):
         return {"template": np.array(templates), TOKEN: tokens}
 
     def distance(self, records: Records, probes: Array, tokens: Array | None = None) -> Array:
+        templates = records["template"]
         if tokens is None:
-            rows = [self.compare(template[None], self.transform(key, probes)) for key, template in self.keyed(records)]
-            return np.vstack(rows)
-        presented = np.empty((len(probes), *records["template"].shape[1:]), records["template"].dtype)
-        distinct, holders = np.unique(tokens, axis=0, return_inverse=True)
-        for holder, token in enumerate(distinct):
-            own = holders == holder
-            presented[own] = self.transform(self.key(token), probes[own])
-        return self.compare(records["template"], presented)
+            distances = np.empty((len(templates), len(probes)))
+            for token, holders in _holders(records[TOKEN]):
+                distances[holders] = self.compare(templates[holders], self.transform(self.key(token), probes))
+            return distances
+        presented = np.empty((len(probes), *templates.shape[1:]), templates.dtype)
+        for token, holders in _holders(tokens):
+            presented[holders] = self.transform(self.key(token), probes[holders])
+        return self.compare(templates, presented)
+
+
+def _holders(tokens: Array) -> Iterator[tuple[Array, list[int]]]:
+    """Each distinct token, and the rows that hold it."""
+    rows: dict[bytes, list[int]] = {}
+    for row, token in enumerate(tokens):
+        rows.setdefault(token.tobytes(), []).append(row)
+    return ((tokens[holders[0]], holders) for holders in rows.values())
 
 
 def _bytes_of(key: Key) -> int:
