@@ -16,6 +16,7 @@ from faceveil.core.arrays import Array
 WIDEST_LOOK = 2600  # pixels that a detector is given, at most, on a side
 LONGEST_SIDE = 2000  # larger photos are reduced to about this
 SMALL_SIDE = 160  # smaller photos are enlarged to this
+THINNEST = 32  # a strip of this height holds no usable face, and OpenCV 4 finds false ones in it
 MOST_ZOOM = 2
 # A face less than this share of another's width is in the background, and is not looked for.
 BACKGROUND_WIDTH = 1 / 3
@@ -54,8 +55,8 @@ def find_face(image: Image.Image, detector: Detector) -> Found | None:
     if not boxes:  # the face may be small, or fill the frame
         image, scale = _padded(image), 2 * scale
         boxes = _look(image, detector, scale)
-    if not boxes and scale < 1:
-        scale = min(1, 2 * scale)
+    if not boxes:  # it may be smaller still, or fall between the sizes that the detector tried
+        scale = min(2 * scale, 1)
         boxes = _look(image, detector, scale)
     if not boxes:
         return None
@@ -98,6 +99,8 @@ def _look(image: Image.Image, detector: Detector, scale: float, reach: float = n
     region = _around(np.array(image.size) / 2, reach, image.size)
     corner = np.array(region[:2])
     size = _scaled((region[2] - region[0], region[3] - region[1]), scale)
+    if min(size) <= THINNEST:
+        return []
     view = image.resize(size, Image.Resampling.BILINEAR, region, reducing_gap=1)
     return [
         Box(box.centre / scale + corner, box.width / scale, (box.landmarks + 0.5) / scale - 0.5 + corner)
