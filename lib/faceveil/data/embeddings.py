@@ -19,7 +19,7 @@ from faceveil.data.names import as_text
 MAX_BYTES = 4 * 10**9
 ARRAY_NAMES = {"embeddings": "values", "embedding": "values", "subjects": "subject", "subject": "subject"} | LABEL_NAMES
 # What the libraries raise on a damaged file.
-DAMAGE = (*ARCHIVE_FAULTS, OSError, ValueError, TypeError, LookupError, SyntaxError, TokenError)
+DAMAGE = (*ARCHIVE_FAULTS, ValueError, TypeError, LookupError, SyntaxError, TokenError)
 
 
 def read_embeddings(path: Path) -> Embeddings:
@@ -30,7 +30,7 @@ def read_embeddings(path: Path) -> Embeddings:
         raise
     except DAMAGE as error:
         cause = str(error).partition("\n")[0][:100]
-        raise FaceveilError(f"{path} is damaged or is no {path.suffix} file ({cause}): save it again") from error
+        raise FaceveilError(f"{path} cannot be read as a {path.suffix} file ({cause}): save it again") from error
 
 
 def _check_size(path: Path, size: int) -> None:

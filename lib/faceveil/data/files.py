@@ -1,6 +1,5 @@
 """The files of a folder or an archive. Archives are read in memory and never unpacked."""
 
-import gzip
 import lzma
 import os
 import tarfile
@@ -22,7 +21,7 @@ UNREACHABLE = b"(unreachable)"  # stands for the content behind a broken link, o
 ARCHIVE_FAULTS = (
     tarfile.TarError,
     zipfile.BadZipFile,
-    gzip.BadGzipFile,
+    OSError,
     lzma.LZMAError,
     zlib.error,
     EOFError,

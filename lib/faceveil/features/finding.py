@@ -55,7 +55,7 @@ def find_face(image: Image.Image, detector: Detector) -> Found | None:
     if not boxes:  # the face may be small, or fill the frame
         image, scale = _padded(image), 2 * scale
         boxes = _look(image, detector, scale)
-    if not boxes:  # it may be smaller still, or fall between the sizes that the detector tried
+    if not boxes and scale != 1:  # it may be smaller still, or fall between the sizes that the detector tried
         scale = min(2 * scale, 1)
         boxes = _look(image, detector, scale)
     if not boxes:
