@@ -7,14 +7,14 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from faceveil.core.arrays import Array, matrix_power, unit
+from faceveil.core.covariance import principal_axes
 from faceveil.core.space import Space
 
-FOLDS = 10
 
 
 @dataclass(frozen=True)
 class Knowledge:
-    faces: Array  # each person's in adjacent rows
+    faces: Array  # samples x features, each person's in adjacent rows
     space: Space
     device: str = "cpu"
 
@@ -24,26 +24,20 @@ class Knowledge:
 
     @cached_property
     def covariance(self) -> Array:
-        """The faces' principal axes, with the variance that held-out people show along each.
-
-        A plain estimate overstates the known people's own directions, and guesses strangers far worse.
-        """
-        centred = self.faces - self.mean
-        scatter = centred.T @ centred
-        folds = np.array_split(centred, FOLDS)
-        held_out = sum(((fold @ np.linalg.eigh(scatter - fold.T @ fold).eigenvectors) ** 2).sum(0) for fold in folds)
-        variances = isotonic_regression(held_out / len(centred)).x
-        axes = np.linalg.eigh(scatter).eigenvectors
-        return axes * variances.clip(min=1e-6 * variances.mean()) @ axes.T
+        """Features x features, with the variance that held-out people show along each principal axis."""
+        axes, variances = self._principal_axes
+        return axes * variances @ axes.T
 
     @cached_property
     def spread(self) -> Array:
         """Turns standard normal vectors into differences from the mean face."""
-        return matrix_power(self.covariance, 0.5)
+        axes, variances = self._principal_axes
+        return axes * np.sqrt(variances) @ axes.T
 
     @cached_property
     def precision(self) -> Array:
-        return np.linalg.inv(self.covariance)
+        axes, variances = self._principal_axes
+        return axes / variances @ axes.T
 
     def face_towards(self, centre: Array, directions: Array) -> Array:
         """As far from the centre as faces usually are, for records that keep only a direction."""
@@ -53,3 +47,7 @@ class Knowledge:
         """The likeliest face x with A x = y, given the normal equations A'A and A'y."""
         prior = self.precision * tolerance * normal.trace() / self.precision.trace()
         return self.mean + np.linalg.solve(normal + prior, right_side - normal @ self.mean)
+
+    @cached_property
+    def _principal_axes(self) -> tuple[Array, Array]:
+        return principal_axes(self.faces)

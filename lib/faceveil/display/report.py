@@ -1,52 +1,94 @@
-"""The report and the manifest, from what the stages have stamped."""
+"""The report: one offline page of rendered exhibits."""
 
-import base64
-import json
-import platform
-from functools import cache
-from importlib.metadata import version
+import io
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from faceveil.workbook.folder import COMPARISON, DATA, EER, FEATURES, GAN, SECURITY, RunFolder, write_privately
+from jinja2 import Template
+from PIL import Image
+
+PIXELS_FOR_EACH_POINT = 150 / 96  # of the figures, against the page's
+KINDS = ("text", "cards", "figure", "table")  # in the order in which a section shows them
+MANY_PANELS = 8  # a figure with more opens on a click
+
+
+class Section(NamedTuple):
+    title: str
+    terms: str  # what a newcomer needs in order to read it
+
 
 SECTIONS = {
-    EER: "Recognition",
-    SECURITY: "Security",
-    COMPARISON: "Comparison",
-    DATA: "Data",
-    FEATURES: "Features",
-    GAN: "Training",
+    "claims": Section(
+        "The paper's security claims",
+        "The paper argues for each claim, and runs no attack. Here each has an experiment, and a control that shows what "
+        "the experiment gives where there is nothing to find. The key is a shuffled copy of one of the person's "
+        "samples, which trains their network and is then thrown away. Held means only that we did not break it.",
+    ),
+    "comparison": Section(
+        "The schemes side by side",
+        "All schemes get the same features, splits and rule for choosing their sizes.",
+    ),
+    "schemes": Section("The schemes", ""),
+    "recognition": Section(
+        "Recognition",
+        "A probe is a sample that asks to be let in: genuine if it is the record's owner's, and otherwise an impostor. "
+        "A split is one random choice of who enrolls from which samples. Splits reuse the same people, so intervals "
+        "resample people instead.",
+    ),
+    "attacks": Section(
+        "Attacks",
+        "An attacker knows the algorithm and other people's faces, and never sees a sample of a victim. A linker is an "
+        "attack that says whether two records are one person's. Untested means that no attack could be run, not secure.",
+    ),
+    "protocols": Section("Searching, pairs and groups", ""),
+    "training": Section(
+        "Training",
+        "The paper's scheme trains a small generative adversarial network (GAN) for each person. The paper gives its "
+        "sizes in a table that our copy of it lacks, so ours are assumptions.",
+    ),
+    "data": Section("Data and method", ""),
 }
-PACKAGES = ("faceveil", "numpy", "scipy", "pandas", "scikit-learn", "torch", "pillow", "papermill")
 
 
-@cache
-def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {package: version(package) for package in PACKAGES}
+def report_page(
+    items: Iterable[Mapping[str, Any]],
+    read: Callable[[str], bytes],
+    versions: Mapping[str, str],
+    not_run: Sequence[str] = (),
+) -> str:
+    """Of two items with one name, the later counts. `read` gives the content of a file that an item has rendered."""
+    by_name = {(item["kind"], item["name"]): dict(item) for item in items}
+    for (kind, name), item in by_name.items():
+        if kind == "figure":
+            item["panels"] = _panels(read(f"figures/{name}.png"), *item["grid"])
+            item["folded"] = len(item["panels"]) > MANY_PANELS
+    answer = next((item for item in by_name.values() if item["section"] == "answer"), None)
+    candidates = [("figure", name) for name in answer["pictures"]] if answer else []
+    picture = next((by_name.pop(key) for key in candidates if key in by_name), None)
+
+    order = list(SECTIONS)
+    if answer:  # its evidence comes first, after the schemes that it names
+        order = ["schemes", answer["name"], *(name for name in order if name not in ("schemes", answer["name"]))]
+    sections = {}
+    for name in order:
+        if own := [item for item in by_name.values() if item["section"] == name]:
+            sections[name] = SECTIONS[name], sorted(own, key=lambda item: KINDS.index(item["kind"]))
+    template = Template(Path(__file__).with_name("report.html.j2").read_text("utf-8"), autoescape=True)
+    return template.render(answer=answer, picture=picture, sections=sections, not_run=not_run, versions=versions)
 
 
-def write_report(folder: RunFolder) -> Path:
-    """One offline page, from the stages that are fresh. It says which are not."""
-    from jinja2 import Template
-
-    def embedded(name: str) -> str:
-        return "data:image/png;base64," + base64.b64encode((folder.path / name).read_bytes()).decode()
-
-    with folder.lock():
-        stamps = {stamp.name: stamp for stamp in folder.stamps() if folder.is_fresh(stamp.name)}
-        page = Template(Path(__file__).with_name("report.html.j2").read_text("utf-8"), autoescape=True).render(
-            headlines=[item for name in (SECURITY, EER, COMPARISON) if name in stamps for item in stamps[name].report],
-            sections={title: stamps[name].report for name, title in SECTIONS.items() if name in stamps},
-            missing=[name for name in SECTIONS if name not in stamps],
-            embedded=embedded,
-            versions=versions(),
-        )
-        manifest = {
-            "parameters": list(stamps.values())[-1].params,
-            "inputs": dict(zip(("data", "background"), stamps[DATA].facts["fingerprints"], strict=False)),
-            "versions": versions(),
-            "stages": {name: {"id": stamp.id, "seconds": stamp.seconds} for name, stamp in stamps.items()},
-        }
-        write_privately(folder.path / "manifest.json", json.dumps(manifest, indent=2).encode())
-        write_privately(folder.path / "report.html", page.encode())
-    return folder.path / "report.html"
+def _panels(png: bytes, rows: int, columns: int, count: int) -> list[dict[str, Any]]:
+    """A sheet cut into its panels, which the page lays out to suit the screen."""
+    sheet, panels = Image.open(io.BytesIO(png)), []
+    width, height = sheet.width / columns, sheet.height / rows
+    for number in range(count):
+        row, column = divmod(number, columns)
+        content = io.BytesIO(png)
+        if count > 1:
+            box = (column * width, row * height, (column + 1) * width, (row + 1) * height)
+            sheet.crop(box).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(content := io.BytesIO(), "png")
+        source = f"data:image/png;base64,{b64encode(content.getvalue()).decode()}"
+        panels.append({"source": source, "width": round(width / PIXELS_FOR_EACH_POINT)})
+    return panels

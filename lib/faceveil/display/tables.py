@@ -1,110 +1,147 @@
-"""Tables as CSV, HTML, LaTeX and text. Rates are stored as fractions, and shown to people in per cent."""
+"""Tables as CSV, HTML, LaTeX and text.
+
+A column's heading decides its unit. Columns whose headings end in the suffixes below are shown beside their own.
+"""
 
 import re
+from collections.abc import Callable
 from html import escape
-from typing import Any
+from textwrap import wrap
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from faceveil.core.arrays import Array, Arrays
+from faceveil.display.units import decimals_for
 
-RATE_COLUMN = re.compile(r"EER|FMR|FNMR|success|accepted|rejected|difference|^rate")
-LOW, HIGH = " low", " high"  # columns `x low` and `x high` are shown as an interval beside `x`
+LOW, HIGH, CHANCE, NOTE, TITLE = BESIDE = (" low", " high", " chance", " note", " title")
+RATE = re.compile(r"EER|FMR|FNMR|[Rr]ank|[Aa]ccuracy|[Mm]issed")
+SHARE = re.compile(r"[Ff]orgeries|accepted|rejected|[Oo]pened")  # of a hundred victims or so, and so without decimals
+POINTS = re.compile(r"points")
+LATEX_ROWS = 36  # that fit on a page
 LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "×": r"$\times$"}
 )
 
 
-def percent(rate: Any) -> str:
-    if pd.isna(rate):
-        return "n/a"
-    decimals = 4 if 5e-7 <= abs(rate) < 1e-4 else 3 if 1e-4 <= abs(rate) < 1e-3 else 2
-    return f"{100 * rate:.{decimals}f}%"
+class Cell(NamedTuple):
+    value: str
+    beside: str = ""  # its interval, or its chance level
+    note: str = ""
 
 
-def duration(seconds: float) -> str:
-    units = {"years": 31_557_600, "days": 86_400, "hours": 3600, "minutes": 60}
-    name = next((name for name, length in units.items() if seconds >= 2 * length), "seconds")
-    return f"{seconds / units.get(name, 1):.3g} {name}"
-
-
-def opaque(prefix: str, numbers: Array) -> pd.Categorical:
-    """Ids such as s0001, which give nothing away and which no loader takes for numbers."""
-    return pd.Categorical.from_codes(numbers, [f"{prefix}{number + 1:04d}" for number in range(numbers.max() + 1)])
-
-
-def bob_scores(scores: Arrays) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "bio_ref_subject_id": opaque("s", scores["claimed"]),
-            "probe_subject_id": opaque("s", scores["owner"]),
-            "probe_key": opaque("p", scores["row"]),
-            "score": 0.0 - scores["distance"],
-        }
-    )
+class Column(NamedTuple):
+    heading: str
+    cells: list[Cell]
+    is_numeric: bool
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
     """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-    texts = table.select_dtypes(["object", "str"])
-    guarded = texts.map(lambda cell: re.sub(r"^(?=[=+\-@\t\r])", "'", cell) if isinstance(cell, str) else cell)
+    guarded = {}
+    for name, cells in table.select_dtypes(["object", "str"]).items():
+        formulas = {cell for cell in cells.unique() if isinstance(cell, str) and re.match(r"[=+\-@\t\r]", cell)}
+        guarded[name] = cells.replace({cell: f"'{cell}" for cell in formulas}) if formulas else cells
     return table.assign(**guarded).to_csv(index=False, lineterminator="\n").encode(errors="backslashreplace")
 
 
 def to_text(table: pd.DataFrame) -> str:
-    return _shown(table).to_string(index=False)
+    shown = {column.heading: [_joined(cell) for cell in column.cells] for column in _columns(table)}
+    return pd.DataFrame(shown).to_string(index=False)
 
 
-def to_html(table: pd.DataFrame, caption: str = "") -> str:
-    with pd.option_context("display.max_colwidth", None):
-        html = _shown(table).to_html(index=False, border=0, classes="tex2jax_ignore mathjax_ignore")
-    return html.replace("<thead>", f"<caption>{escape(caption)}</caption>\n<thead>" if caption else "<thead>", 1)
-
-
-def show(table: pd.DataFrame, caption: str = "") -> None:
-    """In a notebook."""
-    from IPython.display import HTML, display
-
-    display(HTML(to_html(table, caption)))
-
-
-def to_latex(table: pd.DataFrame, caption: str) -> str:
-    """For the booktabs package."""
-    shown = _shown(table)
-    header, *rows = (" & ".join(str(cell).translate(LATEX_ESCAPES) for cell in row) for row in (shown, *shown.values))
-    return "\n".join(
-        [
-            r"\begin{table}\centering\small",
-            rf"\caption{{{caption.translate(LATEX_ESCAPES)}}}",
-            rf"\begin{{tabular}}{{{'l' * shown.shape[1]}}}\toprule",
-            rf"{header} \\ \midrule",
-            *(rf"{row} \\" for row in rows),
-            "\\bottomrule\\end{tabular}\\end{table}\n",
+def to_html(table: pd.DataFrame) -> str:
+    columns = _columns(table)
+    sides = [f' style="text-align:{"right" if column.is_numeric else "left"}"' for column in columns]
+    lines = ["".join(f"<th{side}>{escape(column.heading)}</th>" for column, side in zip(columns, sides, strict=True))]
+    for cells in zip(*(column.cells for column in columns), strict=True):
+        contents = [
+            escape(cell.value) + "".join(f"<br><small>{escape(text)}</small>" for text in cell[1:] if text)
+            for cell in cells
         ]
-    )
+        lines.append("".join(f"<td{side}>{content}</td>" for content, side in zip(contents, sides, strict=True)))
+    header, *rows = (f"<tr>{line}</tr>\n" for line in lines)
+    return f'<table class="tex2jax_ignore mathjax_ignore"><thead>{header}</thead><tbody>{"".join(rows)}</tbody></table>'
 
 
-def _shown(table: pd.DataFrame) -> pd.DataFrame:
-    shown = {}
-    for column in table:
-        if not column.endswith((LOW, HIGH)):
-            shown[column] = [_cell(column, row) for row in table.to_dict("records")]
-    return pd.DataFrame(shown)
+def to_latex(table: pd.DataFrame, caption: str, name: str) -> str:
+    """For the packages booktabs and graphicx. A wide table is scaled to the line, and a long one cut into pages."""
+    headings, alignment, parts = [], "", []
+    for column in _columns(table):
+        has_beside, side = any(cell.beside for cell in column.cells), "r" if column.is_numeric else "l"
+        lines = r"\\".join(map(_latex, wrap(column.heading, 22 if has_beside else 12, break_long_words=False)))
+        place = "c" if has_beside else side
+        headings.append(rf"\multicolumn{{{1 + has_beside}}}{{{place}}}{{\shortstack[{place}]{{{lines}}}}}")
+        alignment += side + r"@{\,}l" * has_beside
+        parts.append([_latex(cell.value) for cell in column.cells])
+        if has_beside:
+            parts.append([rf"{{\scriptsize({_latex(cell.beside)})}}" if cell.beside else "" for cell in column.cells])
+    rows, label = [" & ".join(cells) + r" \\" for cells in zip(*parts, strict=True)], re.sub(r"[^\w-]", "-", name)
+    pages = []
+    for start in range(0, len(rows), LATEX_ROWS):
+        title = rf"\caption{{{_latex(caption)}}}\label{{tab:{label}}}"
+        pages += [
+            r"\begin{table}[htbp]\centering\small",
+            rf"\caption{{Table~\ref{{tab:{label}}}, continued.}}" if start else title,
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{alignment}}}\toprule",
+            " & ".join(headings) + r" \\ \midrule",
+            *rows[start : start + LATEX_ROWS],
+            r"\bottomrule\end{tabular}}",
+            r"\end{table}",
+        ]
+    return "\n".join(pages) + "\n"
 
 
-def _cell(column: str, row: dict[str, Any]) -> str:
-    value = row[column]
+def _columns(table: pd.DataFrame) -> list[Column]:
+    columns, rows = [], table.to_dict("records")
+    for key in table:
+        if any(key.endswith(suffix) and key.removesuffix(suffix) in table for suffix in BESIDE):
+            continue
+        if key == "features" and len(table.columns) > 1 and table[key].nunique() == 1:
+            continue
+        numbers = [row[key] for row in rows if isinstance(row[key], float | int) and not pd.isna(row[key])]
+        write = _writer(key, numbers)
+        heading = key[0].upper() + key[1:] if len(key) > 1 else key
+        columns.append(Column(heading, [_cell(key, row, write) for row in rows], bool(numbers)))
+    return columns
+
+
+def _writer(key: str, numbers: list[float]) -> Callable[[float], str]:
+    """All of a column's numbers get the same decimals, so that they line up."""
+    if POINTS.search(key):
+        return lambda value: f"{100 * value:+.2f}"
+    if SHARE.search(key):
+        return lambda value: f"{value:.0%}"
+    if RATE.search(key):
+        decimals = max(map(decimals_for, numbers), default=2)
+        return lambda value: f"{value:.{decimals}%}"
+    if all(isinstance(number, int) for number in numbers):
+        return lambda value: f"{value:,}"
+    decimals = 1 if max(map(abs, numbers), default=0) >= 10 and min(map(abs, numbers)) >= 0.1 else 2
+    return lambda value: f"{round(value, decimals) + 0:,.{decimals}f}"
+
+
+def _cell(key: str, row: dict[str, Any], write: Callable[[float], str]) -> Cell:
+    def known(suffix: str) -> bool:
+        return not pd.isna(row.get(key + suffix, np.nan))
+
+    value = row.get(key + TITLE, row[key])
+    note = str(row[key + NOTE]) if known(NOTE) else ""
     if pd.isna(value):
-        return "-"
-    if not isinstance(value, float | np.floating):
-        return str(value)
-    value = float(value)
-    if not RATE_COLUMN.search(column):
-        return f"{value:.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 3}f}"
-    low, high = row.get(column + LOW), row.get(column + HIGH)
-    return percent(value) + (
-        "" if low is None or high is None or pd.isna(low) else f" ({percent(low)[:-1]} to {percent(high)[:-1]})"
-    )
+        return Cell(note or "-")
+    if isinstance(value, str):
+        return Cell(value, note=note)
+    if known(LOW):
+        return Cell(write(value), " to ".join(write(row[key + end]).rstrip("%") for end in (LOW, HIGH)), note)
+    return Cell(write(value), f"chance {write(row[key + CHANCE])}" if known(CHANCE) else "", note)
+
+
+def _joined(cell: Cell) -> str:
+    return cell.value + (f" ({cell.beside})" if cell.beside else "")
+
+
+def _latex(text: str) -> str:
+    return text.translate(LATEX_ESCAPES)

@@ -1,6 +1,7 @@
 """A fitted feature extractor, as plain arrays."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self, cast
 
 import numpy as np
@@ -31,10 +32,15 @@ class Extractor:
 
     def pictures(self, vectors: Array, contrast: float) -> Array:
         """The faces that these features stand for. Features keep no contrast, so it is given, in grey levels."""
-        assert self.weights is not None, "embeddings have no linear way back to pixels"
         offset = self.space.set_bit(vectors.shape[1]) / 2 if self.space.kind == "bits" else 0
-        directions = unit((vectors - offset) @ np.linalg.pinv(self.weights, rtol=1e-4))
+        directions = unit((vectors - offset) @ self._way_back)
         return self.mean + contrast * np.sqrt(self.mean.size) * directions.reshape(-1, *self.mean.shape)
+
+    @cached_property
+    def _way_back(self) -> Array:
+        """Features x inputs: the weights' pseudo-inverse, by way of their small side."""
+        assert self.weights is not None, "embeddings have no linear way back to pixels"
+        return np.linalg.pinv(self.weights.T @ self.weights, rtol=1e-8, hermitian=True) @ self.weights.T
 
     def arrays(self) -> Arrays:
         arrays = {"mean": self.mean, "kind": np.array(self.space.kind), "scaled": np.array(self.space.scaled)}

@@ -1,61 +1,63 @@
-"""Pictures of faces, and of who plays which part in a split."""
+"""Pictures of faces and matrices, and of who plays which part in a split."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from faceveil.core.arrays import Array
-from faceveil.core.protocols import Cohort, Split
-from faceveil.display.plots import panels
-from faceveil.features.extractor import Extractor
+from faceveil.core.protocols import Split
+from faceveil.display.plots import GENUINE, IMPOSTOR, Sheet, plain
 
-ROLES = {"background": "#bbbbbb", "enrollment": "#0072b2", "probe": "#e69f00"}
-PEOPLE_SHOWN, SAMPLES_SHOWN, VICTIMS_SHOWN = 80, 20, 10
+ROLES = {"background": "#bbbbbb", "enrolls": GENUINE, "probes": IMPOSTOR}
+PEOPLE_SHOWN, SAMPLES_SHOWN = 40, 20
+INCHES_FOR_A_FACE, LABEL_INCHES = 0.76, 0.24
 
 
-def face_rows(rows: Mapping[str, Array], *, stretch: bool = False) -> Figure:
-    """One labelled row of grey pictures for each entry. `stretch` gives each picture the full range of greys."""
+def face_rows(rows: Mapping[str, Array], *, stretch: bool = False) -> Sheet:
+    """A labelled row for each array of grey pictures, count x height x width. `stretch` gives each all greys."""
+    columns, (height, width) = max(map(len, rows.values())), next(iter(rows.values())).shape[1:]
+    gap = round(LABEL_INCHES / INCHES_FOR_A_FACE * (width + 4))
     strips = []
-    columns = max(map(len, rows.values()))
     for pictures in rows.values():
         if stretch:
-            pictures = 255 * (pictures - pictures.min((1, 2), keepdims=True)) / np.ptp(pictures, (1, 2), keepdims=True)
-        padding = [(0, columns - len(pictures)), (2, 2), (2, 2)]
+            lowest, span = pictures.min((1, 2), keepdims=True), np.ptp(pictures, (1, 2), keepdims=True)
+            pictures = 255 * (pictures - lowest) / span.clip(min=1e-12)
+        padding = [(0, columns - len(pictures)), (gap, 0), (2, 2)]
         strips.append(np.hstack(list(np.pad(pictures.astype(float), padding, constant_values=255))))
-    sheet = np.vstack(strips)
-    figure, (ax,) = panels(1, 9, 7.8 * sheet.shape[0] / sheet.shape[1] + 0.1)
-    ax.imshow(sheet, cmap="gray", vmin=0, vmax=255)
-    ax.set(xticks=[], yticks=(np.arange(len(rows)) + 0.5) * len(strips[0]), yticklabels=list(rows), frame_on=False)
-    ax.grid(visible=False)
-    return figure
+    picture, inches = np.vstack(strips), max(columns, 4) * INCHES_FOR_A_FACE
+    sheet = Sheet(size=(inches, columns * INCHES_FOR_A_FACE * picture.shape[0] / picture.shape[1]), margins=(0, 0, 0, 0))
+    (ax,) = sheet
+    ax.imshow(picture, cmap="gray", vmin=0, vmax=255)
+    for number, label in enumerate(rows):
+        ax.text(2, number * (height + gap) + 0.75 * gap, plain(label), fontsize=10)
+    ax.set_anchor("W")
+    ax.set_axis_off()
+    return sheet
 
 
-def recovered(extractor: Extractor, photos: Array, victims: Cohort, estimates: Array) -> Figure:
-    """Enrolled photos, above what their features hold and what an attack got back."""
-    shown = victims.only(slice(VICTIMS_SHOWN))
-    enrolled = photos[shown.enroll_rows[:, 0]]
-    contrast = float(np.std(enrolled - extractor.mean))
-    vectors = {"its features": shown.enrolled.mean(1), "recovered": estimates[:VICTIMS_SHOWN]}
-    return face_rows(
-        {"enrolled": enrolled} | {name: extractor.pictures(one, contrast) for name, one in vectors.items()}
-    )
+def matrices(named: Mapping[str, Array]) -> Sheet:
+    """A heat map for each matrix: red is positive, and blue negative."""
+    titles = [f"{name} ({' × '.join(map(str, matrix.shape))})" for name, matrix in named.items()]
+    sheet = Sheet(titles, size=(2.6, 2.6), margins=(0.15, 0.15, 0.15, 0.35), columns=4)
+    for ax, matrix in zip(sheet, named.values(), strict=True):
+        limit, (rows, columns) = np.abs(matrix).max(), matrix.shape
+        ax.imshow(matrix, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
+        ax.set_box_aspect(np.clip(rows / columns, 1 / 10, 10))
+        ax.set_axis_off()
+    return sheet
 
 
-def roles(split: Split, *, ax: Any = None) -> Figure:
-    ax, owners = ax or panels(1, 9, 2.6)[1][0], split.evaluation.owners
+def roles(split: Split) -> Sheet:
+    sheet, owners = Sheet(size=(4.4, 2.2), legend_lines=1), split.evaluation.owners
     role = np.zeros(len(owners))
     role[split.evaluation.enroll_rows], role[split.evaluation.probe_rows] = 1, 2
     people = [role[owners == person][:SAMPLES_SHOWN] for person in np.unique(owners)[:PEOPLE_SHOWN]]
     grid = np.array([np.pad(own, (0, max(map(len, people)) - len(own)), constant_values=np.nan) for own in people])
+    (ax,) = sheet
     ax.pcolormesh(grid.T, cmap=ListedColormap(list(ROLES.values())), vmin=0, vmax=2, edgecolors="white", linewidth=0.5)
-    ax.legend(
-        handles=[Patch(color=color, label=name) for name, color in ROLES.items()],
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-    )
+    sheet.legend_below(ax, 3, handles=[Patch(color=colour, label=name) for name, colour in ROLES.items()])
     ax.set(xlabel="person", ylabel="sample")
-    return ax.figure
+    ax.locator_params(integer=True)
+    return sheet

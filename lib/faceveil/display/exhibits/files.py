@@ -1,0 +1,53 @@
+"""The files of a run that are for other programs."""
+
+import numpy as np
+import pandas as pd
+
+from faceveil.benchmark.bench import PROTOCOLS
+from faceveil.benchmark.measurements import Measurements
+from faceveil.benchmark.recognition import Recognition
+from faceveil.data import Samples
+from faceveil.display import tables
+from faceveil.display.exhibits import Files
+from faceveil.display.exhibits.data import as_ids, opaque_ids
+from faceveil.schemes.scoring import NORMAL
+
+
+def score_files(samples: Samples, recognition: Recognition) -> Files:
+    """The first split's comparisons in bob.bio's layout. They go by id, since the order of the names would decode it."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    (people, probes), files = opaque_ids(samples), {}
+    for scenario in recognition.scenarios:
+        scores = recognition.scores(0, scenario)
+        order = np.argsort(people[scores.claimed] * len(probes) + probes[scores.row])
+        table = pd.DataFrame(
+            {
+                "bio_ref_subject_id": as_ids("s", people[scores.claimed[order]]),
+                "probe_subject_id": as_ids("s", people[scores.owner[order]]),
+                "probe_key": as_ids("p", probes[scores.row[order]]),
+                "score": 0.0 - scores.distance[order],
+            }
+        )
+        rows = pa.BufferOutputStream()
+        csv.write_csv(pa.table(table), rows, csv.WriteOptions(include_header=False, quoting_style="none"))
+        name = recognition.configuration.name + ("" if scenario == NORMAL else f"-{scenario}")
+        files[f"scores/{name}.csv"] = f"{','.join(table)}\n".encode() + rows.getvalue().to_pybytes()
+    return Files(files)
+
+
+def recognition_files(result: Measurements) -> Files:
+    found = {"eer": result.eer} | {name: result.protocol(name) for name in PROTOCOLS}
+    return Files({f"{name}.csv": tables.to_csv(table) for name, table in found.items() if len(table)})
+
+
+def security_files(result: Measurements) -> Files:
+    """With each threat's best linker's distances as two plain lists, which the reference code of D-sys reads."""
+    files = {"security.csv": tables.to_csv(result.security)}
+    for configuration, security in result.attacked.items():
+        for key, distances in security.arrays.items():
+            if key.endswith("mated"):
+                lines = "".join(f"{distance:.7g}\n" for distance in np.sort(distances).tolist())
+                files[f"linkability/{configuration.name}-{key.replace('/', '-')}.txt"] = lines.encode()
+    return Files(files)
