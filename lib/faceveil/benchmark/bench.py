@@ -1,6 +1,6 @@
 """Measure and attack configurations. `faceveil.evaluate` and the notebooks both come through here."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from time import perf_counter
@@ -15,6 +15,7 @@ from faceveil.benchmark.audit import audit, audit_shape
 from faceveil.benchmark.configuration import Configuration
 from faceveil.benchmark.groups import group_leaks, group_rates, victims_from_all_groups
 from faceveil.benchmark.identification import identification
+from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.pairs import pair_accuracy
 from faceveil.benchmark.recognition import Recognition, Rows, measure_split
 from faceveil.benchmark.security import Security, pool
@@ -24,6 +25,7 @@ from faceveil.benchmark.training import with_pretrained
 from faceveil.core.arrays import Array, Arrays
 from faceveil.core.protocols import Split
 from faceveil.core.threads import here_or_on_all_cores
+from faceveil.schemes import is_built_in
 from faceveil.schemes.checking import check_behaviour
 from faceveil.schemes.scoring import enroll, score
 from faceveil.schemes.unprotected import Unprotected
@@ -36,6 +38,8 @@ PROTOCOLS: dict[str, Callable[[Study, Recognition, Settings], Rows]] = {
 }
 VICTIM_BYTES = 128 * 2**20
 
+Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -45,11 +49,22 @@ class Bench:
     pretrained_by: Any = None  # the scheme that made those, at any shape
     extra_attacks: Sequence[Any] = ()  # which meet every scheme
 
+    def evaluate(self, configurations: Sequence[Configuration], progress: Progress = lambda items, *_: items) -> Measurements:
+        """Check, measure and attack them all. `progress` may wrap each loop, given its length and what it does."""
+        for configuration in configurations:
+            self.check(configuration)
+        recognitions = list(progress(self.measure(configurations), len(configurations), "measuring"))
+        protected = [recognition for recognition in recognitions if not recognition.configuration.is_baseline]
+        attacked = zip(protected, progress(self.attack(protected), len(protected), "attacking"), strict=True)
+        securities = {recognition.configuration: security for recognition, security in attacked}
+        return Measurements(self.study, self.settings, recognitions, securities)
+
     def check(self, configuration: Configuration) -> None:
         """Refuse a faulty scheme before anything is measured."""
         arsenal(configuration.scheme, self.extra_attacks)
-        faces = self.study.split(configuration.features).fitting_vectors
-        check_behaviour(configuration.label, configuration.scheme, faces, self.study.protocol.enroll_samples)
+        if not is_built_in(type(configuration.scheme)):  # ours are checked by the tests
+            faces = self.study.split(configuration.features).fitting_vectors
+            check_behaviour(configuration.label, configuration.scheme, faces, self.study.protocol.enroll_samples)
 
     def measure(self, configurations: Sequence[Configuration]) -> Iterator[Recognition]:
         """One for each configuration, in order."""

@@ -1,11 +1,16 @@
 """`faceveil run` and `faceveil lab`."""
 
 import argparse
+import shutil
 import signal
+import textwrap
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from faceveil.cli.parsing import command, count
+
+if TYPE_CHECKING:
+    from faceveil.workbook.params import Params
 
 
 def add_commands(commands: Any) -> None:
@@ -29,36 +34,44 @@ def add_commands(commands: Any) -> None:
 
 
 def _run(options: argparse.Namespace) -> None:
-    from faceveil.workbook.params import EMBEDDED, parse_yaml, read_params, validated
-
-    values = read_params(options.params) if options.params else {}
-    for key, text in options.overrides:
-        # A path or a pattern is taken as typed: YAML would read [a] as a list, and drop what follows a #.
-        values[key] = text if key in ("data", "background", "subject_pattern") else parse_yaml(text, f"-p {key}")
-    params = validated(values)
-
-    import pandas as pd
     from joblib import cpu_count
 
-    from faceveil.display.tables import to_text
-    from faceveil.workbook.folder import RunFolder
+    from faceveil.workbook import places
+    from faceveil.workbook.folder import COMPARISON
     from faceveil.workbook.runner import Runner
 
-    study = options.params.stem if options.params else "paper"
-    if params.data != EMBEDDED:
-        data = Path(params.data).resolve().name.partition(".")[0]
-        study = data if study == "paper" else f"{study}-{data}"
-    folder = RunFolder(options.out.absolute() if options.out else Path("outputs", study))
+    params, run_dir = _parameters(options)
+    source, study = places.source_of(params), options.params.stem if options.params else places.USUAL_STUDY
+    folder = places.folder_at(run_dir) if run_dir else places.folder_for(source, study)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    executed = Runner(params, folder, jobs=options.jobs or cpu_count(), scheduler=options.scheduler).run()
+    executed = Runner(params, folder, source, jobs=options.jobs or cpu_count(), scheduler=options.scheduler).run()
 
-    print(to_text(pd.read_csv(folder.path / "tables" / "main.csv")), end="\n\n")
-    for stamp in folder.stamps():
-        for item in stamp.report:
-            if item["kind"] == "headline":
-                print(f"{item['topic']}: {item['text']}", end="\n\n")
-    print(f"Executed {executed} notebooks." if executed else "Everything was up to date.")
+    width = min(shutil.get_terminal_size().columns, 100)
+    for item in folder.fresh(COMPARISON).report:
+        if item["section"] == "answer":
+            print("", *(textwrap.fill(line, width) for line in item["text"].splitlines()), "", sep="\n")
+    print(f"Executed {executed} notebook{'s' * (executed > 1)}." if executed else "Everything was up to date.")
     print(f"Report: {folder.path / 'report.html'}")
+
+
+def _parameters(options: argparse.Namespace) -> tuple["Params", str | Path | None]:
+    """And the run folder. `-p` comes before the parameter file, and that before the notebooks' parameter cells."""
+    from faceveil.workbook.notebooks import saved_values
+    from faceveil.workbook.params import PATHS, parse_yaml, read_params, validated
+    from faceveil.workbook.places import workbook_root
+
+    given = read_params(options.params) if options.params else {}
+    for key, text in options.overrides:
+        # A path or a pattern is taken as typed: YAML would read [a] as a list, and drop what follows a #.
+        given[key] = text if key in (*PATHS, "subject_pattern") else parse_yaml(text, f"-p {key}")
+    saved = saved_values(workbook_root())
+    run_dir = saved.pop("run_dir", None)
+    params = validated(saved | given)
+    for key in saved.keys() - given.keys():
+        print(f"From a notebook's parameter cell: {key} = {saved[key]!r}")
+    start = {key: Path.cwd() if key in given else workbook_root() for key in PATHS}
+    paths = {key: start[key] / Path(path).expanduser() for key in PATHS if (path := getattr(params, key)) not in (None, "orl")}
+    return params.updated(**paths), options.out.absolute() if options.out else run_dir
 
 
 def _lab(options: argparse.Namespace) -> None:

@@ -3,7 +3,7 @@
 from faceveil.benchmark.measurements import Measurements
 from faceveil.display.exhibits import Exhibit, answer, attacks, claims, comparison, flattened, protocols, recognition
 
-EXHIBITS = (
+RECOGNITION_AND_ATTACKS = (
     recognition.accuracy_text,
     recognition.main_table,
     recognition.published_table,
@@ -25,6 +25,8 @@ EXHIBITS = (
     protocols.group_leaks,
     claims.verdict_cards,
     claims.claims_table,
+)
+COMPARISON = (
     comparison.scheme_cards,
     comparison.overview,
     comparison.comparison_table,
@@ -36,5 +38,9 @@ EXHIBITS = (
 )
 
 
+def comparison_exhibits(result: Measurements) -> list[Exhibit]:
+    return flattened(make(result) for make in COMPARISON)
+
+
 def all_exhibits(result: Measurements) -> list[Exhibit]:
-    return flattened(make(result) for make in EXHIBITS)
+    return flattened(make(result) for make in (*RECOGNITION_AND_ATTACKS, *COMPARISON))

@@ -9,8 +9,9 @@ import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from faceveil.core.errors import FaceveilError, unknown
+from faceveil.data import EMBEDDED
 
-EMBEDDED = "orl"
+PATHS = ("data", "background", "pairs", "groups")
 
 
 def _number(value: Any) -> Any:
@@ -26,11 +27,16 @@ def _decoded(value: Any) -> Any:
 
 def _listed(value: Any) -> Any:
     value = _decoded(value)
-    return value if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 def _listed_or_all(value: Any) -> Any:
     return "all" if list(_listed(value)) == ["all"] else _listed(value)
+
+
+def _listed_or_labelled(value: Any) -> Any:
+    value = _decoded(value)
+    return value if isinstance(value, dict) else _listed(value)
 
 
 def _distinct(values: list[Any]) -> list[Any]:
@@ -52,7 +58,6 @@ Count = Annotated[Whole, Field(ge=1)]
 Real = Annotated[float, BeforeValidator(_number), Field(ge=0, allow_inf_nan=False)]
 Rate = Annotated[Real, Field(gt=0, lt=1)]
 Source = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path | int) else value)]
-FeatureType = Literal["pca", "binary", "dlib", "given"]
 SOME = Field(min_length=1)
 
 
@@ -64,6 +69,8 @@ class DataParams(_Group):
     data: Annotated[Source, SOME] = EMBEDDED
     background: Annotated[Source, SOME] | None = None
     subject_pattern: Annotated[str, AfterValidator(_with_one_group)] | None = None
+    pairs: Annotated[Source, SOME] | None = None
+    groups: Annotated[Source, SOME] | None = None
     protocol: Literal["auto", "paper", "disjoint"] = "auto"
     enroll_samples: Count | None = None
     repeats: Annotated[Count, Field(le=1000)] = 10
@@ -75,7 +82,7 @@ class DataParams(_Group):
 
 
 class FeatureParams(_Group):
-    features: Annotated[list[FeatureType], SOME, BeforeValidator(_listed), AfterValidator(_distinct)] | None = None
+    features: Annotated[list[Source], SOME, BeforeValidator(_listed), AfterValidator(_distinct)] | None = None
     pca_size: Annotated[Count, Field(ge=2)] | None = None
     pca_whitening: Annotated[Real, Field(le=1)] = 0.25
     binary_size: Annotated[Count, Field(ge=8, le=4096)] = 200
@@ -84,19 +91,26 @@ class FeatureParams(_Group):
 
 
 class GanParams(_Group):
-    gan_hidden: Annotated[Count, Field(le=4096)] = 16
+    gan_hidden: Annotated[Count, Field(le=4096)] | None = None
     gan_epochs: Whole = 50
     gan_learning_rate: Annotated[Real, Field(gt=0)] = 0.01
     gan_activation: Literal["tanh", "relu", "sigmoid"] = "tanh"
     gan_output: Literal["of_mean", "mean_of_outputs"] = "of_mean"
+    gan_loss: Literal["minimax", "non_saturating"] = "minimax"
     device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"
+
+    @property
+    def gan_settings(self) -> dict[str, Any]:
+        """As the GAN schemes name them. One that is left open is not among them, so that a scheme may choose it."""
+        given = {name.removeprefix("gan_"): getattr(self, name) for name in GanParams.model_fields}
+        return {name: value for name, value in given.items() if value is not None}
 
 
 class SweepParams(_Group):
     shapes: Annotated[
         Annotated[list[Count], SOME, AfterValidator(_distinct)] | Literal["all"], BeforeValidator(_listed_or_all)
     ] = "all"
-    schemes: Annotated[list[str], SOME, BeforeValidator(_listed), AfterValidator(_distinct)] = ["gan_rp"]
+    schemes: Annotated[list[str] | dict[str, str], SOME, BeforeValidator(_listed_or_labelled)] = ["gan_rp"]
     scheme_settings: Annotated[dict[str, dict[str, Any]], BeforeValidator(_decoded)] = {}
     fmr: Rate = 0.001
     max_comparisons: Annotated[Count, Field(ge=100)] = 1_000_000

@@ -1,181 +1,195 @@
 """`faceveil run`: the notebooks in order, in parallel where they can be, and only those that are out of date."""
 
-import hashlib
-import inspect
+import shutil
 import sys
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import Timeout
 from tqdm import tqdm
 
 from faceveil.core.errors import FaceveilError
-from faceveil.data import fingerprint, locate
-from faceveil.display.report import versions, write_report
-from faceveil.schemes import scheme_class
-from faceveil.workbook import preflight
-from faceveil.workbook.folder import (
-    COMPARISON,
-    DATA,
-    EER,
-    SECURITY,
-    STAGES,
-    SWEEP,
-    RunFolder,
-    Stamp,
-    part_name,
-    workbook_root,
-)
-from faceveil.workbook.lab import PACKAGE, notebook
-from faceveil.workbook.params import EMBEDDED, Params
-from faceveil.workbook.stage import own_keys
-from faceveil.workbook.sweep import Sweep
+from faceveil.data import locate
+from faceveil.workbook.folder import COMPARISON, DATA, EER, FEATURES, GAN, SECURITY, STAGES, SUMMARIES, SWEEP
+from faceveil.workbook.folder import RunFolder, Stamp, part_name, stage_of
+from faceveil.workbook.ledger import digest
+from faceveil.workbook.notebooks import SELECTION, input_fingerprints, notebook, own_keys
+from faceveil.workbook.params import Params
+from faceveil.workbook.places import shown, workbook_root
+from faceveil.workbook.provenance import Provenance
+from faceveil.workbook.summaries import write_summaries
+
+if TYPE_CHECKING:
+    from faceveil.workbook.kernel import Executed, Task
+
+Submit = Callable[["Task"], "Future[Executed]"]
+WARM_UP = "import faceveil.workbook.stages, faceveil.display.catalogue"
 
 
 class Runner:
-    def __init__(self, params: Params, folder: RunFolder, *, jobs: int, scheduler: str | None = None) -> None:
-        given = {"data": params.data, "background": params.background}
-        paths = {key: locate(source).absolute() for key, source in given.items() if source and source != EMBEDDED}
-        self.params, self.folder, self.jobs, self.scheduler = params.updated(**paths), folder, jobs, scheduler
+    def __init__(
+        self, params: Params, folder: RunFolder, source: dict[str, str], *, jobs: int, scheduler: str | None = None
+    ) -> None:
+        self.params, self.folder, self.source, self.jobs, self.scheduler = params, folder, source, jobs, scheduler
         self.root = workbook_root()
         sys.path.append(str(self.root))
-        for source in params.sources:
-            if folder.path.is_relative_to(locate(source).resolve()):
-                raise FaceveilError(f"the run folder would lie inside {source}: choose another with --out")
-        self.fingerprints = [fingerprint(source) for source in params.sources]
-        self.code = {stage: self._code(stage) for stage in STAGES}
+        for path in params.sources:
+            if folder.path.is_relative_to(locate(path).resolve()):
+                raise FaceveilError(f"the run folder would lie inside {path}: choose another with --out")
+        if objection := folder.objection(source):
+            raise FaceveilError(f"{objection} with --out")
+        self._fingerprints, self._provenance = input_fingerprints(params, source), Provenance(params, self.root)
+        self._needs_generators = False
 
     def run(self) -> int:
         """Returns the number of notebooks that were executed."""
-        if all(map(self._is_current, {*STAGES, *self._parts()})):
+        plan = self.folder.stamp(SWEEP) or Stamp(SWEEP)
+        if all(map(self._is_current, (*STAGES, *plan.facts.get("parts", [])))):
+            is_whole = all((self.folder.path / name).exists() for name in SUMMARIES)
+            self._say_set_aside(self.folder.publish() if is_whole else write_summaries(self.folder))
             return 0
-        preflight.check(self.params)
-        self.folder.create()
-        try:
-            with self.folder.lock("run").acquire(timeout=0), self._executor() as executor:
-                self._withdraw_outdated()
-                with tqdm(total=len(STAGES) - 1, unit="notebook", dynamic_ncols=True) as progress:
-                    executed = sum(self._execute(step, executor, progress) for step in self._steps(progress))
-                self._remove_leftovers()
-                write_report(self.folder)
-                return executed
-        except Timeout:
-            raise FaceveilError(
-                f"another run is writing to {self.folder.path}: wait, or choose another --out"
-            ) from None
+        with self._submitting() as submit:
+            self._check_before_writing()
+            self.folder.create(self.source)
+            try:
+                with self.folder.lock("run").acquire(timeout=0):
+                    return self._execute_all(submit)
+            except Timeout:
+                raise FaceveilError(f"another run is writing to {self.folder.path}: wait, or choose another --out") from None
 
-    def _steps(self, progress: Any) -> Iterator[dict[str, dict[str, Any]]]:
-        """The notebooks that can run together, with their parameters beyond their own keys."""
-        for stage in STAGES[: STAGES.index(SWEEP)]:
-            yield {stage: {}}
-        sweep = Sweep(self.folder.path, **self._asked(SWEEP))
-        self._sign(SWEEP)
-        progress.total += len(sweep.selected)
-        yield {
-            part_name(one.name): {"features": one.features, "scheme": one.scheme, "o": one.o} for one in sweep.selected
-        }
-        yield {SECURITY: {}, EER: {}}
-        yield {COMPARISON: {}}
+    def _check_before_writing(self) -> None:
+        """Refuse what cannot work, and say what is about to happen."""
+        from faceveil.benchmark.design import feature_lengths
+        from faceveil.data.account import describe_grouping
+        from faceveil.schemes import SCHEMES, scheme_class, what_is_missing
+        from faceveil.schemes.gan import check_device
+        from faceveil.workbook import steps
 
-    def _execute(self, step: dict[str, dict[str, Any]], executor: Executor, progress: Any) -> int:
-        from faceveil.workbook.kernel import Task, execute
+        samples = steps.read_samples(self.params)
+        steps.bare_study(samples, self.params)
+        planned = steps.plan(self.params, feature_lengths(samples, steps.choose_features(samples, self.params)))
+        check_device(self.params.device)
+        self._needs_generators = any(configuration.is_papers for configuration in planned)
+
+        print(describe_grouping(samples))
+        for name in SCHEMES if "all" in self.params.schemes else []:
+            if missing := what_is_missing(scheme_class(name)):
+                print(f"Left out: {missing}.")
+        for stamp in self.folder.stamps():
+            asked = self._asked(stamp.name) if stamp.id and stamp.name in STAGES else {}
+            for key in (key for key, value in asked.items() if stamp.asked[key] != value):
+                print(f"This replaces the results for {key} {stamp.asked[key]} in {shown(self.folder.path)}.")
+        sys.stdout.flush()
+
+    def _execute_all(self, submit: Submit) -> int:
+        from faceveil.workbook.stage import Stage
+        from faceveil.workbook.stages import SweepStage
+
+        for stamp in self.folder.stamps():  # equal inputs would not show the results of other code to be stale
+            if self.folder.is_fresh(stamp.name) and stamp.code not in ("", self._provenance.of(stamp)):
+                self._say_set_aside(self.folder.withdraw(stamp.name).set_aside)
+        scratch = self.folder.stages / "executing"
+        scratch.mkdir(mode=0o700, exist_ok=True)
+
+        with tqdm(total=5 + self._needs_generators, unit="notebook", dynamic_ncols=True, disable=None) as progress:
+            executed = sum(self._execute({stage: {}}, submit, progress) for stage in (DATA, FEATURES))
+            if self._needs_generators:
+                executed += self._execute({GAN: {}}, submit, progress)
+            elif not self._is_current(GAN):  # later stages still inherit its parameters
+                skipped = Stage(GAN, self._parameters(GAN))
+                self._say_set_aside(skipped.commit(GAN, skipped.asked, skipped.inputs).set_aside)
+                self._sign(GAN)
+
+            sweep = SweepStage(self._parameters(SWEEP))
+            sweep.is_driven = True
+            sweep.stamp_plan()
+            self._sign(SWEEP)
+            progress.total += len(sweep.planned)
+            # The last schemes of the table are the slowest, and should not be the last to start.
+            parts = {part_name(each.name): {key: each.columns[key] for key in SELECTION} for each in reversed(sweep.planned)}
+            for step in (parts, {SECURITY: {}, EER: {}}, {COMPARISON: {}}):
+                executed += self._execute(step, submit, progress)
+        shutil.rmtree(scratch, ignore_errors=True)
+        self._say_set_aside(write_summaries(self.folder))
+        return executed
+
+    def _execute(self, step: dict[str, dict[str, Any]], submit: Submit, progress: Any) -> int:
+        """Notebooks that can run together, each with what it gets beyond its own parameters."""
+        from faceveil.workbook.kernel import Task
 
         tasks = [
-            Task(
-                name=name,
-                notebook=notebook(_stage_of(name), self.root),
-                parameters={"run_dir": str(self.folder.path)} | self._asked(_stage_of(name)) | selection,
-                output=self.folder.path / "notebooks" / f"{name}.ipynb",
-                cwd=self.root,
-                cores=self.jobs,
-            )
-            for name, selection in step.items()
+            Task(name, notebook(stage_of(name), self.root), self._parameters(stage_of(name)) | more, self.folder.stages / "executing")
+            for name, more in step.items()
             if not self._is_current(name)
         ]
-        progress.set_description(_stage_of(next(iter(step))))
+        progress.set_description(stage_of(next(iter(step))))
         progress.update(len(step) - len(tasks))
-        for future in as_completed([executor.submit(execute, task) for task in tasks]):
-            self._sign(future.result())
+        for future in as_completed(list(map(submit, tasks))):
+            name, content, failure = future.result()
+            if failure:
+                self._stop_kernels()
+                self._say_set_aside(self.folder.withdraw(name).set_aside + self.folder.publish({f"notebooks/{name}.ipynb": content}))
+                raise FaceveilError(f"{name} failed: {failure} (see {self.folder.path / 'notebooks' / name}.ipynb)")
+            self._sign(name, content)
             progress.update()
         return len(tasks)
 
     @contextmanager
-    def _executor(self) -> Iterator[Executor]:
+    def _submitting(self) -> Iterator[Submit]:
         """The kernels are the processes that work, so threads are enough to drive them."""
-        from faceveil.workbook.kernel import OwnKernel
+        from faceveil.workbook.kernel import Kernels, execute_once
 
+        kernels, threads = Kernels(self.root, self.jobs), ThreadPoolExecutor(self.jobs)
+
+        def stop_kernels() -> None:
+            threads.shutdown(wait=False, cancel_futures=True)
+            kernels.close()
+            threads.shutdown()
+
+        self._stop_kernels = stop_kernels
         if self.scheduler:
             with _dask_client(self.scheduler) as client:
-                yield client.get_executor(pure=False)
+                executor = client.get_executor(pure=False)
+                yield lambda task: executor.submit(execute_once, task, self.root, self.jobs)
             return
-        executor = ThreadPoolExecutor(self.jobs)
         try:
-            yield executor
+            for _ in range(min(self.jobs, 2)):  # they load the library while this process checks the data
+                threads.submit(lambda: kernels.own().send(WARM_UP))
+            yield lambda task: threads.submit(kernels.execute, task)
         finally:
-            executor.shutdown(wait=False, cancel_futures=True)
-            OwnKernel.kill_all()
-            executor.shutdown()
+            stop_kernels()
 
     def _asked(self, stage: str) -> dict[str, Any]:
         return self.params.model_dump(include=set(own_keys(stage)))
 
-    def _parts(self) -> list[str]:
-        return list((self.folder.stamp(SWEEP) or Stamp(SWEEP)).facts.get("parts", []))
+    def _parameters(self, stage: str) -> dict[str, Any]:
+        return {"run_dir": str(self.folder.path)} | self._asked(stage)
 
     def _is_current(self, name: str) -> bool:
-        summary = name != COMPARISON or (self.folder.path / "report.html").exists()
-        return self.folder.is_fresh(name) and self._is_as_asked(self.folder.fresh(name)) and summary
-
-    def _is_as_asked(self, stamp: Stamp) -> bool:
-        return (
-            stamp.code == self.code[_stage_of(stamp.name)]
-            and (stamp.name not in STAGES or stamp.asked == self._asked(stamp.name))  # the plan checks its parts
-            and (stamp.name != DATA or stamp.facts.get("fingerprints") == self.fingerprints)
+        stamp = self.folder.stamp(name)
+        return bool(
+            stamp
+            and stamp.id
+            and stamp.code == self._provenance.of(stamp)
+            and (name not in STAGES or stamp.asked == self._asked(name))  # the plan checks its parts
+            and (name != DATA or stamp.facts["fingerprints"] == self._fingerprints)
+            and (name != GAN or stamp.saved or not self._needs_generators)
             and self.folder.is_whole(stamp)
         )
 
-    def _withdraw_outdated(self) -> None:
-        """Results of other code go before anything runs, since equal inputs would not show them to be stale."""
-        with self.folder.lock():
-            for stamp in self.folder.stamps():
-                if stamp.id and stamp.code not in ("", self.code[_stage_of(stamp.name)]):
-                    self.folder.withdraw(stamp)
-            self.folder.withdraw_stale()
+    def _sign(self, name: str, executed: bytes = b"") -> None:
+        """Vouch for the code behind a stamp, and keep the executed notebook with it."""
+        stamp = self.folder.fresh(name)
+        files = stamp.files | ({f"notebooks/{name}.ipynb": digest(executed)} if executed else {})
+        signed = replace(stamp, code=self._provenance.of(stamp), files=files)
+        self._say_set_aside(self.folder.commit(signed, {digest(executed): executed} if executed else {}).set_aside)
 
-    def _remove_leftovers(self) -> None:
-        """Notebooks that an earlier run, or a killed worker, left failed or half written."""
-        for path in self.folder.path.glob("notebooks/*.ipynb"):
-            if not self.folder.is_fresh(path.stem):
-                path.unlink()
-
-    def _sign(self, name: str) -> None:
-        with self.folder.lock():
-            self.folder.write(replace(self.folder.fresh(name), code=self.code[_stage_of(name)]))
-
-    def _code(self, stage: str) -> str:
-        """A hash of the notebook, the library, its dependencies and any scheme of the user's."""
-        own = [scheme_class(name) for name in self.params.schemes if ":" in name and stage >= SWEEP]
-        paths = [notebook(stage, self.root), *sorted(PACKAGE.rglob("*.py")), PACKAGE / "display/report.html.j2"]
-        digest = hashlib.sha256(repr(versions()).encode())
-        if own:
-            paths += sorted({*(Path(inspect.getfile(scheme)) for scheme in own), *self._users_modules()})
-        for path in paths:
-            digest.update(path.read_bytes())
-        return digest.hexdigest()[:24]
-
-    def _users_modules(self) -> Iterator[Path]:
-        for module in list(sys.modules.values()):
-            path = Path(getattr(module, "__file__", None) or "")
-            if path.is_relative_to(self.root) and not (path.is_relative_to(sys.prefix) or path.is_relative_to(PACKAGE)):
-                yield path
-
-
-def _stage_of(name: str) -> str:
-    return name.partition("-")[0]
+    def _say_set_aside(self, names: list[str]) -> None:
+        for name in names:
+            tqdm.write(f"A file of yours was in the way, and is now {name}.", sys.stderr)
 
 
 def _dask_client(address: str) -> Any:

@@ -29,17 +29,17 @@ class Rendered(NamedTuple):
 @dataclass(frozen=True)
 class Text:
     section: str
-    topic: str
+    name: str
     text: str
 
     def _repr_html_(self) -> str:
-        return f'<p class="mathjax_ignore"><b>{escape(self.topic)}.</b> {escape(self.text)}</p>'
+        return f'<p class="mathjax_ignore"><b>{escape(self.name)}.</b> {escape(self.text)}</p>'
 
     def __repr__(self) -> str:
-        return f"{self.topic}. {self.text}"
+        return f"{self.name}. {self.text}"
 
     def render(self) -> Rendered:
-        return Rendered({"kind": "text", "section": self.section, "name": self.topic, "text": self.text}, {})
+        return Rendered({"kind": "text", "section": self.section, "name": self.name, "text": self.text}, {})
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,9 +63,12 @@ class Table:
 
     def render(self) -> Rendered:
         item = {"kind": "table", "section": self.section, "name": self.name, "title": self.title, "text": self.caption}
-        latex = tables.to_latex(self.frame, f"{self.title}. {self.caption}".strip(), self.name)
-        files = {f"tables/{self.name}.csv": tables.to_csv(self.frame), f"tables/{self.name}.tex": latex.encode()}
+        files = {f"tables/{self.name}.csv": tables.to_csv(self.frame), f"tables/{self.name}.tex": self.latex.encode()}
         return Rendered(item | {"html": tables.to_html(self.frame), "folded": self._is_folded}, files)
+
+    @property
+    def latex(self) -> str:
+        return tables.to_latex(self.frame, f"{self.title}. {self.caption}".strip(), self.name)
 
     @property
     def _is_folded(self) -> bool:
@@ -104,6 +107,10 @@ class Files:
     """For other programs, and not shown."""
 
     contents: dict[str, bytes]
+
+    @property
+    def name(self) -> str:
+        return min(self.contents, default="")
 
     def render(self) -> Rendered:
         return Rendered(None, self.contents)

@@ -9,7 +9,7 @@ from faceveil.benchmark.recognition import Estimate, Recognition
 from faceveil.benchmark.security import Finding
 from faceveil.display import words
 from faceveil.display.tables import CHANCE, HIGH, LOW, NOTE, TITLE
-from faceveil.schemes import SCHEMES
+from faceveil.schemes import SCHEMES, UNPROTECTED
 
 BASELINE_COLOUR = "#555555"
 # In the order of the table of schemes, so that each has its colour in every run. Any others take those that follow.
@@ -44,7 +44,7 @@ def colours(result: Measurements) -> dict[str, str]:
     """By label."""
     labels = list(dict.fromkeys([*SCHEMES, *(scheme.configuration.label for scheme in result.schemes)]))
     found = {label: PALETTE[number % len(PALETTE)] for number, label in enumerate(labels)}
-    return found | {result.baseline(features).configuration.label: BASELINE_COLOUR for features in result.study.features}
+    return found | {UNPROTECTED: BASELINE_COLOUR}
 
 
 def by_features(recognitions: Iterable[Recognition]) -> dict[str, list[Recognition]]:
