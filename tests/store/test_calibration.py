@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from faceveil.benchmark.scores import score
 
 from faceveil import FaceveilError
 from faceveil.benchmark.calibration import calibrate
-from faceveil.benchmark.scores import score
 from faceveil.workbook.params import validated
 from support import feature_split, load, settled, synthetic, write_npz
 

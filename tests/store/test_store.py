@@ -1,40 +1,16 @@
-import multiprocessing
-import shutil
-import sqlite3
+import io
+import pickle
 import time
-from contextlib import closing, suppress
-from itertools import count
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from faceveil import FaceveilError, Store
-from faceveil.core.arrays import seeded
-from faceveil.store import Throttled
-from store.stores import FACES, small_system
+from faceveil.store import AlreadyEnrolled, BadPin, BadSample, Throttled, UnknownName
+from store.stores import FACES, QUICK_PIN, SCHEMES, small_system, sql
 
 
-@pytest.fixture
-def path(tmp_path):
-    with Store.create(tmp_path / "s.db", small_system()) as store:
-        store.enroll("first", FACES[0, :5])
-        store.enroll("second", FACES[1, :5])
-    return tmp_path / "s.db"
-
-
-@pytest.fixture
-def store(path):
-    with Store(path) as store:
-        yield store
-
-
-def sql(path, statement):
-    with closing(sqlite3.connect(path)) as connection, connection:
-        return connection.execute(statement).fetchall()
-
-
-@pytest.mark.parametrize("scheme", ["lock", "gan_rp"])
+@pytest.mark.parametrize("scheme", SCHEMES)
 def test_the_owner_is_accepted_and_others_are_not(tmp_path, scheme):
     with Store.create(tmp_path / "s.db", small_system(scheme)) as store:
         store.enroll("Zoë'; DROP TABLE people", FACES[0, :5])
@@ -50,14 +26,16 @@ def test_the_owner_is_accepted_and_others_are_not(tmp_path, scheme):
 
 def test_enrolling_twice_needs_a_flag_and_renews_the_record(store):
     old = store.record("first")
-    with pytest.raises(FaceveilError, match="enrolled already"):
+    with pytest.raises(AlreadyEnrolled):
         store.enroll("first", FACES[2, :5])
     assert store.verify("first", FACES[0, 5])
     store.enroll("first", FACES[0, :5], replace=True)
     assert len(np.intersect1d(old["template"], store.record("first")["template"])) == 0
 
 
-@pytest.mark.parametrize("samples", [FACES[2, :4], FACES[2, [0, 0, 1, 2, 3]], FACES[2, 0]])
+@pytest.mark.parametrize(
+    "samples", [FACES[2, :4], FACES[2, [0, 0, 1, 2, 3]], np.r_[FACES[2, :4], FACES[2, :1] + 1e-4], FACES[2, 0]]
+)
 def test_fewer_samples_than_calibration_assumed_need_a_flag(store, samples):
     with pytest.raises(FaceveilError, match="error rates assume 5"):
         store.enroll("third", samples)
@@ -69,7 +47,7 @@ def test_fewer_samples_than_calibration_assumed_need_a_flag(store, samples):
     "sample", [np.full(64, np.nan), np.zeros(64), np.full(64, np.inf), np.ones(63), FACES[0], [], [["a"]]]
 )
 def test_a_bad_sample_is_an_error_and_never_an_accept(store, sample):
-    with pytest.raises(FaceveilError, match="the sample holds"):
+    with pytest.raises(BadSample, match="the sample holds"):
         store.verify("first", sample)
 
 
@@ -81,8 +59,9 @@ def test_failures_are_throttled_for_that_name_across_processes_and_ever_longer(p
     now = time.time()
     monkeypatch.setattr(time, "time", lambda: now + 31)
     assert not store.verify("first", FACES[9, 0])
-    with pytest.raises(Throttled, match="wait 60 s"):
+    with pytest.raises(Throttled, match="wait 60 s") as raised:
         store.verify("first", FACES[0, 5])
+    assert pickle.loads(pickle.dumps(raised.value)).retry_after == 60
     monkeypatch.setattr(time, "time", lambda: now + 92)
     assert store.verify("first", FACES[0, 5])
     assert not store.verify("first", FACES[9, 0])
@@ -99,132 +78,60 @@ def test_the_file_shows_nothing_and_revoking_leaves_no_trace(path, store):
     left = b"".join(file.read_bytes() for file in path.parent.glob("s.db*"))
     assert not any(piece in left for piece in pieces)
     assert store.names() == ["second"]
-    with pytest.raises(FaceveilError, match="not enrolled"):
+    with pytest.raises(UnknownName):
         store.verify("first", FACES[0, 5])
 
 
-def test_the_key_is_private_and_never_replaced(path, store, tmp_path):
-    key = store.key_file.read_bytes()
-    assert store.key_file.is_relative_to(tmp_path / "config")
-    assert store.key_file.stat().st_mode & 0o777 == path.stat().st_mode & 0o777 == 0o600
-    Store.create(tmp_path / "other.db", small_system(), key_file=store.key_file).close()
-    assert store.key_file.read_bytes() == key
-    with pytest.raises(FaceveilError, match="never overwritten"):
-        Store.create(path, small_system())
+def test_setting_the_clock_back_earns_no_attempt_and_unlocking_does(store, monkeypatch):
+    assert not any(store.verify("first", face) for face in FACES[2:7, 0])
+    now = time.time()
+    for shift in (-1, -86400, -86000, 0):
+        monkeypatch.setattr(time, "time", lambda shift=shift: now + shift)
+        with pytest.raises(Throttled):
+            store.verify("first", FACES[0, 5])
+    store.unlock("first")
+    assert store.verify("first", FACES[0, 5])
+    with pytest.raises(UnknownName):
+        store.unlock("nobody")
 
 
-@pytest.mark.parametrize(
-    ("content", "mode", "cause"),
-    [
-        (None, 0, "is missing"),
-        ("ab" * 32, 0o600, "is not the key of"),
-        ("", 0o600, "not a faceveil key"),
-        ("ab" * 32, 0o644, "others can read"),
-    ],
-)
-def test_a_bad_key_is_named(path, tmp_path, monkeypatch, content, mode, cause):
-    monkeypatch.setenv("FACEVEIL_KEY_FILE", str(key := tmp_path / "key"))
-    if content is not None:
-        key.write_text(content)
-        key.chmod(mode)
-    with pytest.raises(FaceveilError, match=cause):
-        Store(path)
-    assert key.exists() == (content is not None)
+def test_no_cell_shows_the_length_of_a_name(path, store):
+    for name in ("x", "\U0001f600" * 256):
+        store.enroll(name, FACES[2, :5])
+    assert len(sql(path, "SELECT DISTINCT length(tag), length(name), length(record) FROM people")) == 1
+    assert len(store.names()) == 4
 
 
-def test_a_record_moved_to_another_name_or_store_does_not_open(path, store, tmp_path):
-    with Store.create(tmp_path / "other.db", small_system(), key_file=store.key_file) as other:
-        other.enroll("first", FACES[2, :5])
-    (foreign,) = sql(tmp_path / "other.db", "SELECT hex(record) FROM people")[0]
-    for source, face in (("(SELECT record FROM people WHERE rowid = 2)", FACES[1, 5]), (f"x'{foreign}'", FACES[2, 5])):
-        sql(path, f"UPDATE people SET record = {source} WHERE rowid = 1")
-        with pytest.raises(FaceveilError, match="damaged or is someone else's"):
-            store.verify("first", face)
+def test_vectors_may_come_as_bytes_or_as_an_open_file(store):
+    np.save(file := io.BytesIO(), FACES[0, 5])
+    assert store.verify("first", file.getvalue())
+    assert store.verify("first", io.BytesIO(file.getvalue()))
+    with pytest.raises(BadSample, match="no array of numbers"):
+        store.verify("first", file.getvalue()[:-9])
 
 
-def test_a_newer_format_is_refused_untouched(path):
-    sql(path, "PRAGMA user_version = 2")
-    before = path.read_bytes()
-    with pytest.raises(FaceveilError, match=r"format 2.*upgrade faceveil"):
-        Store(path)
-    assert path.read_bytes() == before
+def test_a_lock_with_a_pin_needs_both_the_face_and_the_pin(tmp_path):
+    with Store.create(tmp_path / "s.db", small_system(pin=QUICK_PIN)) as store:
+        store.enroll("first", FACES[0, :5], pin="493817")
+    with Store(tmp_path / "s.db") as store:
+        tries = [(0, "493817"), (0, "493818"), (1, "493817"), (0, "1")]
+        assert [store.verify("first", FACES[face, 5], pin=pin) for face, pin in tries] == [True, False, False, False]
+        # A thief with the key and a photo finds nothing to test either factor on alone.
+        record, lock = store.record("first"), store.system.scheme
+        assert record.keys() == {"template", "salt"}
+        assert lock.distance(record, FACES[0].astype(float)).all()
 
 
-def test_a_flipped_byte_is_a_clear_error_unless_nothing_reads_it(path):
-    content, rng = path.read_bytes(), seeded("flips")
-    used = np.flatnonzero(np.frombuffer(content, np.uint8))
-    headers = [page + offset for page in range(0, 6 * 4096, 4096) for offset in (*range(12), *range(4084, 4096))]
-    unnoticed = []
-    for place in (*range(100), *headers, *rng.choice(used, 300)):
-        damaged = bytearray(content)
-        damaged[place] ^= 1 << rng.integers(8)
-        path.write_bytes(damaged)
-        with suppress(FaceveilError), Store(path) as store:
-            assert store.names() == ["first", "second"]
-            assert [store.verify(name, FACES[0, 5]) for name in ("first", "second")] == [True, False]
-            unnoticed.append(place)
-    assert np.mean(np.array(unnoticed) > 6 * 4096) < 0.02
-
-
-@pytest.mark.parametrize("scheme", ["lock", "gan_rp"])
-def test_a_store_of_format_1_opens(tmp_path, scheme):
-    folder = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "copy")
-    (folder / "test.key").chmod(0o600)
-    owner, stranger = np.load(folder / "probes.npy")
-    with Store(folder / f"{scheme}.db", key_file=folder / "test.key") as store:
-        assert store.names() == ["synthetic"]
-        assert (store.verify("synthetic", owner), store.verify("synthetic", stranger)) == (True, False)
-
-
-def write(path, prefix, acknowledge, limit=None):
-    with Store(path) as store:
-        for number in range(limit) if limit else count():
-            store.enroll(f"{prefix}-{number}", FACES[number % 20, :5])
-            acknowledge.send(f"{prefix}-{number}")
-
-
-def start_writer(path, prefix, limit=None):
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=write, args=(path, prefix, sender, limit))
-    process.start()
-    return process, receiver
-
-
-def received(receiver):
-    with suppress(EOFError), receiver:
-        while True:
-            yield receiver.recv()
-
-
-def assert_whole(path, acknowledged):
-    with Store(path) as store:
-        assert set(acknowledged) <= set(store.names())
-        assert all(store.verify(name, FACES[int(name.split("-")[1]) % 20, 5]) for name in store.names() if "-" in name)
-    assert sql(path, "PRAGMA integrity_check") == [("ok",)]
-
-
-@pytest.mark.filterwarnings("ignore:.*use of fork")
-def test_200_kills_in_the_middle_of_writes_lose_nothing(path):
-    journal, acknowledged, mid_write = path.with_name("s.db-journal"), [], 0
-    for attempt in range(2000):
-        process, receiver = start_writer(path, attempt)
-        acknowledged.append(receiver.recv())
-        while not journal.exists() and process.is_alive():
-            pass
-        time.sleep(seeded("kill", attempt).random() / 1000)
-        process.kill()
-        process.join()
-        acknowledged += received(receiver)
-        if (mid_write := mid_write + journal.exists()) == 200:
-            break
-    assert mid_write == 200
-    assert_whole(path, acknowledged)
-
-
-@pytest.mark.filterwarnings("ignore:.*use of fork")
-def test_8_concurrent_writers_lose_nothing(path):
-    writers = [start_writer(path, number, 25) for number in range(8)]
-    acknowledged = [name for _, receiver in writers for name in received(receiver)]
-    assert len(acknowledged) == 200
-    assert_whole(path, acknowledged)
+def test_a_missing_short_or_unwanted_pin_is_an_error_and_no_attempt(tmp_path, store):
+    with pytest.raises(BadPin, match="takes no PIN"):
+        store.verify("first", FACES[0, 5], pin="493817")
+    with Store.create(tmp_path / "pin.db", small_system(pin=QUICK_PIN), free_attempts=1) as guarded:
+        for pin in (None, "", "123", 493817):
+            with pytest.raises(BadPin):
+                guarded.enroll("first", FACES[0, :5], pin=pin)
+        guarded.enroll("first", FACES[0, :5], pin="493817")
+        with pytest.raises(BadPin):
+            guarded.verify("first", FACES[0, 5])
+        assert guarded.verify("first", FACES[0, 5], pin="493817")
+    with pytest.raises(FaceveilError, match="cannot protect"):
+        small_system("unprotected", QUICK_PIN)

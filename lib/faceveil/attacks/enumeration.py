@@ -79,14 +79,14 @@ class Enumeration:
         """For each column of `rows` (places x tuples), which picks one of `options` for each place."""
         height, noise = self._observation
         means, directions = self._projections(options)
-        covariance = directions @ directions.T + noise * np.eye(len(options), dtype=np.float32)
+        covariance = directions @ directions.T
         gaps = list((height - means).take(rows))
         total = self._corrections.take(options).take(rows).sum(0)
         # Gaussian elimination, on the lower triangle of every tuple's covariance at once.
         starts = rows * len(options)
         lower = [list(covariance.take(start + rows[: place + 1])) for place, start in enumerate(starts)]
         for place in range(len(rows)):
-            variance = lower[place][place]
+            variance = lower[place][place] + noise
             total -= (gaps[place] ** 2 / variance + np.log(variance)) / 2
             for later in range(place + 1, len(rows)):
                 slope = lower[later][place] / variance

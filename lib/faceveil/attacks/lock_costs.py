@@ -17,7 +17,6 @@ from faceveil.schemes.lock_simulation import hashes_to_open
 
 FOLDS = 4
 MOST_SAMPLES = 10  # of one person, so that nobody's many photos shape the prior
-GPU_HASHES_PER_SECOND = 1e10
 
 
 @dataclass(frozen=True)

@@ -1,246 +1,179 @@
-"""Fit a store's system on some people, and set its strictness on others."""
+"""Fit a store's extractor and scheme on some people, and set its strictness on others."""
 
-import math
-from bisect import bisect_left
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from faceveil.attacks import Knowledge
-from faceveil.benchmark.configuration import gan_settings, paper_shape
-from faceveil.benchmark.lock_audit import enumeration_costs, hashes_per_second
-from faceveil.benchmark.scores import score
-from faceveil.benchmark.tuning import MAX_FNMR, cautious, strongest
-from faceveil.core.arrays import Array, seeded
-from faceveil.core.errors import FaceveilError, unknown
-from faceveil.core.intervals import Interval, rate_interval, resampled_people, resampled_rates
+from faceveil.attacks.lock_costs import Thief
+from faceveil.benchmark.configuration import paper_shape
+from faceveil.benchmark.evidence import Evidence
+from faceveil.benchmark.tuning import cautious, strongest
+from faceveil.core.arrays import Array, Arrays, seeded
+from faceveil.core.cohort import Cohort
+from faceveil.core.errors import FaceveilError
+from faceveil.core.forecast import Measured, OpeningCosts
 from faceveil.core.metrics import Rates
-from faceveil.core.protocols import Cohort
+from faceveil.core.protocols import FEW_COMPARISONS, rows_by_person
 from faceveil.core.scores import Scores
-from faceveil.core.space import Space
-from faceveil.display.tables import duration, percent
-from faceveil.features.fit import fit_extractors
+from faceveil.features.extractor import Extractor
+from faceveil.features.fit import FeatureSettings, fit_extractors
 from faceveil.schemes import Scheme
-from faceveil.schemes.gan_rp import GanRp
+from faceveil.schemes.base import Traits
 from faceveil.schemes.lock import Lock
-from faceveil.store.system import System
-from faceveil.workbook.folder import FEATURES, GAN
-from faceveil.workbook.params import Params
-from faceveil.workbook.study import Study
+from faceveil.schemes.scoring import score
+from faceveil.schemes.whitened import Whitened
 
-MIN_PEOPLE = 24
+MIN_PEOPLE, MIN_PEOPLE_IF_WEAK = 24, 6
 USELESS_FNMR = 0.8
 MAX_HELD_OUT = 300
-MAX_PROBES_EACH = 10
-ENOUGH_COMPARISONS = 200_000
+MAX_PROBES_EACH = 5
 MAX_VICTIMS = 100
-ATTACK_FOLDS = 4
+PROBES_FOR_A_PROMISE = 600
+MAX_ROUNDS = 6
 OVERRIDE = "or pass --allow-weak"
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """What to expect of a system. The intervals are for a new group, as large as the held-out one."""
+class Wishes:
+    """`whitening` holds a `centre` and a `whitening` that need not be fitted, because the face model has a preset."""
 
-    system: System
-    target_fmr: float
-    fitted_on: int
-    held_out: int
-    rates: Rates
-    fmr_bound: float
-    fmr_interval: Interval
-    fnmr_interval: Interval
-    log2_hashes: Array | None  # to open each held-out person's lock
-
-    def __str__(self) -> str:
-        lines = [
-            f"{self.system.scheme} on {self.system.features} features, from {self.system.enroll_samples} samples each.",
-            f"Fitted on {self.fitted_on} people, and calibrated on {self.held_out} others.",
-            "Expect, with 95% confidence:",
-            f"  FNMR {percent(self.rates.fnmr)} ({self.fnmr_interval})",
-            f"  FMR  {percent(self.rates.fmr)} ({self.fmr_interval})",
-        ]
-        if self.fmr_bound > self.target_fmr:
-            lines.append(f"These people cannot show that the FMR keeps to the target of {percent(self.target_fmr)}.")
-        elif self.rates.fnmr > MAX_FNMR:
-            lines.append(
-                f"Accepting 95% of genuine probes conflicts with an FMR of at most {percent(self.target_fmr)}, and the "
-                "FMR came first. A higher --fmr, more people or better embeddings would lower the FNMR."
-            )
-        if isinstance(self.system.scheme, Lock) and self.log2_hashes is not None:
-            speed = hashes_per_second(self.system.scheme)
-            lines.append("Guessing cost for a thief of both the store and its key, estimated, on one core in Python:")
-            costs = zip(
-                ("median person", "10th percentile", "weakest"),
-                np.quantile(self.log2_hashes, [0.5, 0.1, 0]),
-                strict=True,
-            )
-            lines += [f"  {who}: 2^{cost:.1f} hashes, {duration(2**cost / speed)}" for who, cost in costs]
-            by_faces = math.log2(self.system.scheme.budget / self.fmr_bound)
-            lines += [
-                "That thief knows only the faces of this run. One who tries a large collection of faces may pay less:",
-                f"  at the FMR's upper bound, 2^{by_faces:.1f} hashes, {duration(2**by_faces / speed)}",
-            ]
-        else:
-            lines.append("Guessing cost: none. A thief of both the store and its key recovers every face at once.")
-        return "\n".join(lines)
+    features: FeatureSettings
+    fmr: float = 0.001
+    enroll_samples: int = 5
+    whitening: Arrays = field(default_factory=dict)
+    allow_weak: bool = False
+    seed: int = 0
 
 
-def calibrate_run(
-    run_dir: str | Path,
-    *,
-    features: str | None = None,
-    scheme: str = "lock",
-    fmr: float = 0.001,
-    allow_weak: bool = False,
-) -> Calibration:
-    """On the samples and with the feature settings of a workbook run."""
-    study = Study(run_dir)
-    features = features or next(
-        (name for name in ("dlib", "given") if name in study.lengths), next(iter(study.lengths))
-    )
-    if features not in study.lengths:
-        raise unknown("feature type for this run", features, study.lengths)
-    params = study.params(GAN if study.folder.is_fresh(GAN) else FEATURES).updated(
-        features=features, fmr=fmr, device="cpu"
-    )
-    return calibrate(study.inputs(features), study.samples.people, params, scheme=scheme, allow_weak=allow_weak)
+class Calibration(NamedTuple):
+    extractor: Extractor
+    scheme: Scheme
+    threshold: float
+    measured: list[Measured]  # on the held-out people, and then on any that were fitted on
+    fmr_bound: float  # one-sided, with 95% confidence
+    costs: OpeningCosts | None
 
 
-def calibrate(
-    inputs: Array, people: Array, params: Params, *, scheme: str = "lock", allow_weak: bool = False
-) -> Calibration:
-    """From embeddings (or, for PCA, grey pictures), the person of each, and `features`, `enroll_samples` and `fmr`."""
-    features, size = (params.features or ["given"])[0], params.enroll_samples or 5
-    if scheme not in ("lock", "gan_rp"):
-        raise unknown("store scheme", scheme, ("lock", "gan_rp"))
-    if features in ("pca", "binary") and not allow_weak:
-        raise FaceveilError(f"{features} features find no face in a photo: run with features dlib or given, {OVERRIDE}")
+def calibrate(inputs: Array, people: Array, scheme: Any, wishes: Wishes) -> Calibration:
+    """From N embeddings (or, for PCA, grey pictures), the person in each, and a scheme whose sizes are open."""
+    if wishes.features.needs_fitting and not wishes.allow_weak:
+        raise FaceveilError(f"{wishes.features.features[0]} features find no face in a photo: use sface, {OVERRIDE}")
     people = np.unique(people, return_inverse=True)[1]
-    fit_rows, held_out = _hold_out(people, size, params.seed, allow_weak)
+    is_ready = bool(wishes.whitening) and isinstance(scheme, Whitened) and wishes.features.scale_features
+    held_out, fitted = _hold_out(people, wishes, everyone=is_ready)
+    fit_rows = np.concatenate([np.empty(0, int), *fitted])
 
-    params = params.updated(features=features, pca_size=min(params.pca_size or 100, len(fit_rows) - 1, inputs[0].size))
-    extractor = fit_extractors(inputs[fit_rows], people[fit_rows], params, seeded(params.seed, "store")).extractors[
-        features
-    ]
-    held_out = replace(held_out, vectors=extractor(inputs))
-    background, counts = held_out.vectors[fit_rows].astype(float), resampled_people(people.max() + 1, params.seed)
+    extractor = _fit_extractor(inputs[fit_rows], people[fit_rows], wishes)
+    vectors = extractor(inputs)
+    scheme = replace(scheme, **wishes.whitening) if is_ready else scheme.fit(vectors[fit_rows].astype(float))
+    if Traits.of(scheme).has_shapes:
+        scheme = replace(scheme, o=paper_shape(extractor.space.kind == "bits", vectors.shape[1]))
+    group = Group(vectors, people, held_out, wishes.enroll_samples, wishes.seed)
 
-    matcher: Scheme
-    if scheme == "lock":
-        matcher, threshold, evidence = _strongest_lock(Lock().fit(background), held_out, counts, params.fmr)
-        costs = _guessing_costs(matcher, held_out.at_most(MAX_VICTIMS), extractor.space)
+    if scheme.fixed_threshold is None:
+        threshold = group.evidence(scheme, "choosing").highest_threshold(wishes.fmr)
     else:
-        matcher, costs = GanRp(**gan_settings(params), o=paper_shape(features, background.shape[1])), None
-        # A few unlucky generators cause most false matches, so a small group enrolls several times.
-        rounds = (replace(held_out, seed=(*held_out.seed, number)) for number in range(MAX_HELD_OUT // len(held_out)))
-        evidence = _Evidence([_score_all(matcher, people) for people in rounds], counts)
-        threshold = _highest_threshold(evidence, params.fmr)
+        scheme, threshold = _strongest(scheme, group, wishes.fmr), scheme.fixed_threshold
 
-    bound = evidence.fmr_bound(threshold)
-    rates = evidence.pooled.rates(threshold)
-    if bound > params.fmr and not allow_weak:
-        needed = math.ceil(1.6 * len(held_out) * math.sqrt(bound / params.fmr))
-        raise FaceveilError(
-            f"{len(held_out)} held-out people bound the FMR only by {percent(bound)}, not {percent(params.fmr)}: "
-            f"calibrate on {needed} people or more, raise --fmr, {OVERRIDE}"
-        )
-    if rates.fnmr > USELESS_FNMR and not allow_weak:
-        raise FaceveilError(
-            f"within an FMR of {percent(params.fmr)} this store would reject {percent(rates.fnmr)} of genuine probes: "
-            f"use better photos or embeddings, raise --fmr, {OVERRIDE}"
-        )
-    system = System(features, inputs.shape[1:], extractor, scheme, matcher, threshold, size)
-    # The new group varies as much as this one does.
-    fmr, fnmr = (evidence.interval(rate, threshold, variance_factor=2) for rate in ("fmr", "fnmr"))
-    fitted_on = len(np.unique(people[fit_rows]))
-    return Calibration(system, params.fmr, fitted_on, len(held_out), rates, bound, fmr, fnmr, costs)
+    # Whatever was chosen has been a little lucky with its keys and samples, so the promise rests on fresh ones.
+    evidence = group.evidence(scheme, "promising")
+    where = f"{len(held_out)} of your people, whom nothing was fitted on"
+    measured = [evidence.measured(where, wishes.enroll_samples, threshold)]
+    _refuse_if_useless(measured[0], wishes)
+
+    # A fit is not neutral towards its own people, and they may well be the store's users too.
+    able = [rows for rows in fitted if len(rows) > wishes.enroll_samples][:MAX_HELD_OUT]
+    if len(able) > 1:
+        own = replace(group, rows=able).evidence(scheme, "promising", PROBES_FOR_A_PROMISE // 2)
+        measured.append(own.measured(f"{len(able)} of those whom it was fitted on", wishes.enroll_samples, threshold))
+    victims = group.cohort("attacking").at_most(MAX_VICTIMS)
+    costs = opening_costs(scheme, victims) if isinstance(scheme, Lock) else None
+    return Calibration(extractor, scheme, threshold, measured, evidence.fmr_bound(threshold), costs)
 
 
 @dataclass(frozen=True)
-class _Evidence:
-    """The scores of one or more enrollments of the held-out people."""
+class Group:
+    """Some people, who can be enrolled again and again from other choices of their samples."""
 
-    rounds: list[Scores]
-    counts: Array
+    vectors: Array
+    owners: Array
+    rows: list[Array]  # of each person
+    enroll_samples: int
+    seed: int = 0
+    probes_each: int = MAX_PROBES_EACH
 
-    @cached_property
-    def pooled(self) -> Scores:
-        return Scores.pooled(self.rounds)
+    def cohort(self, *purpose: object, shuffled: bool = True) -> Cohort:
+        rng, size = seeded(self.seed, "calibration", *purpose), self.enroll_samples
+        rows = [rng.permutation(own) if shuffled else own for own in self.rows]
+        enroll_rows = np.array([own[:size] for own in rows])
+        probe_rows = np.concatenate([own[size:][: self.probes_each] for own in rows])
+        if len(rows) * len(probe_rows) < FEW_COMPARISONS:  # enrollment samples are impostors to everyone else
+            probe_rows = np.r_[probe_rows, enroll_rows.ravel()]
+        return Cohort(self.vectors, self.owners, enroll_rows, probe_rows, (self.seed, "store", *purpose))
 
-    def interval(self, rate: str, threshold: float, **options: float) -> Interval:
-        draws = np.concatenate([resampled_rates(one, self.counts, threshold)[rate] for one in self.rounds])
-        trials = len(self.rounds[0].impostor if rate == "fmr" else self.rounds[0].genuine)
-        return rate_interval(getattr(self.pooled.rates(threshold), rate), draws, trials, **options)
+    def evidence(self, scheme: Scheme, purpose: str, probes: int = PROBES_FOR_A_PROMISE) -> Evidence:
+        """A small group enrolls several times. Every other time it is from each person's first samples.
 
-    def fmr_bound(self, threshold: float) -> float:
-        """One-sided, with 95% confidence."""
-        return self.interval("fmr", threshold, tail=0.05).high
-
-    def provable(self, fmr: float) -> float:
-        """The target or, if that is lower, the bound that a run without any false match gives."""
-        return max(fmr, self.fmr_bound(-np.inf))
+        Those tend to come from one sitting, as a real enrollment's do, and recognise later ones less well.
+        """
+        rounds = min(max(1, round(probes / len(self.cohort().probe_rows))), MAX_ROUNDS)
+        cohorts = [self.cohort(purpose, number, shuffled=number % 2 == 1) for number in range(rounds)]
+        return Evidence(Scores.pooled([score(scheme, cohort) for cohort in cohorts]))
 
 
-def _hold_out(people: Array, size: int, seed: int, allow_weak: bool) -> tuple[Array, Cohort]:
-    """Two thirds of those who can enroll are held out. Each is enrolled from one set of samples, probed by the rest."""
-    rng = seeded(seed, "calibration")
-    able = rng.permutation(np.flatnonzero(np.bincount(people) > size))
-    needed = 6 if allow_weak else MIN_PEOPLE
+def opening_costs(lock: Lock, victims: Cohort) -> OpeningCosts:
+    costs = Thief(lock, victims).enumeration_costs(lock, seeded(*victims.seed, "cost"))
+    median, tenth_percentile, weakest = np.quantile(costs, [0.5, 0.1, 0]).tolist()
+    return OpeningCosts(median, tenth_percentile, weakest, len(victims.vectors))
+
+
+def _hold_out(people: Array, wishes: Wishes, *, everyone: bool) -> tuple[list[Array], list[Array]]:
+    """The rows of each held-out person, and of each one to fit on. A third of those who can enroll are fitted on."""
+    by_person, size = rows_by_person(people), wishes.enroll_samples
+    able = seeded(wishes.seed, "calibration").permutation(np.flatnonzero(np.bincount(people) > size))
+    needed = MIN_PEOPLE_IF_WEAK if wishes.allow_weak else MIN_PEOPLE
     if len(able) < needed:
         raise FaceveilError(
             f"calibration needs {needed} people with more than {size} samples each, and has {len(able)}: "
-            f"add people{'' if allow_weak else ', ' + OVERRIDE}"
+            f"add people{'' if wishes.allow_weak else ', ' + OVERRIDE}"
         )
-    chosen = np.sort(able[: min(len(able) * 2 // 3, MAX_HELD_OUT)])
-    rows = [rng.permutation(np.flatnonzero(people == person))[: size + MAX_PROBES_EACH] for person in chosen]
-    enroll_rows, probe_rows = np.array([own[:size] for own in rows]), np.concatenate([own[size:] for own in rows])
-    by_person = np.argsort(people, kind="stable")
-    return by_person[~np.isin(people[by_person], chosen)], Cohort(
-        np.empty(0), people, enroll_rows, probe_rows, (seed, "store")
-    )
+    chosen = set(able[: min(len(able) if everyone else len(able) * 2 // 3, MAX_HELD_OUT)])
+    others = [] if everyone else [rows for person, rows in enumerate(by_person) if person not in chosen]
+    return [by_person[person] for person in sorted(chosen)], others
 
 
-def _score_all(scheme: Scheme, people: Cohort) -> Scores:
-    """In a small group, other people's enrollment samples are impostors too, to tighten the bound on the FMR."""
-    if len(people) * len(people.probe_rows) > ENOUGH_COMPARISONS:
-        return score(scheme, people)
-    scores = score(scheme, replace(people, probe_rows=np.r_[people.probe_rows, people.enroll_rows.ravel()]))
-    enrolled = (scores.claimed == scores.owner) & np.isin(scores.row, people.enroll_rows)
-    return Scores(**{name: values[~enrolled] for name, values in scores.arrays().items()})
+def _fit_extractor(inputs: Array, people: Array, wishes: Wishes) -> Extractor:
+    settings = wishes.features
+    if settings.needs_fitting:
+        settings = replace(settings, pca_size=min(settings.pca_size, len(inputs) - 1, inputs[0].size))
+    return fit_extractors(inputs, people, settings, seeded(wishes.seed, "store")).extractors[settings.features[0]]
 
 
-def _strongest_lock(lock: Lock, people: Cohort, counts: Array, fmr: float) -> tuple[Lock, float, _Evidence]:
-    locks, threshold = [replace(lock, **settings) for settings in lock.choices], lock.fixed_threshold
+def _strongest(scheme: Any, group: Group, fmr: float) -> Any:
+    """Of the scheme's `choices`, by the workbook's rule, but keeping to the FMR in the sense of `Evidence`."""
+    candidates = [replace(scheme, **choice) for choice in Traits.of(scheme).choices]
 
     @cache
-    def evidence(rung: int) -> _Evidence:
-        return _Evidence([_score_all(locks[rung], people)], counts)
+    def rates_at(rung: int) -> Rates:
+        evidence = group.evidence(candidates[rung], "choosing", PROBES_FOR_A_PROMISE // 2)
+        fnmr = cautious(evidence.scores.rates(scheme.fixed_threshold).fnmr, len(evidence.scores.genuine))
+        return Rates(0 if evidence.keeps_to(fmr, scheme.fixed_threshold) else 1, fnmr)
 
-    def bounds(rung: int) -> Rates:
-        scores = evidence(rung).pooled
-        fnmr = cautious(scores.rates(threshold).fnmr, len(scores.genuine))
-        return Rates(evidence(rung).fmr_bound(threshold), fnmr)
-
-    rung, _ = strongest(len(locks), bounds, evidence(len(locks) // 2).provable(fmr))
-    return locks[rung], threshold, evidence(rung)
+    return candidates[strongest(len(candidates), rates_at, fmr)[0]]
 
 
-def _guessing_costs(lock: Lock, victims: Cohort, space: Space) -> Array:
-    """More faces make a better guesser, so the attacker knows everyone's but those of a few victims at a time."""
-    by_person, costs = np.argsort(victims.owners, kind="stable"), []
-    for fold in np.array_split(np.arange(len(victims)), ATTACK_FOLDS):
-        known = by_person[~np.isin(victims.owners[by_person], victims.people[fold])]
-        knowledge = Knowledge(victims.vectors[known].astype(float), space)
-        costs.append(enumeration_costs(lock, victims.only(fold), knowledge, seeded(*victims.seed, "cost")))
-    return np.concatenate(costs)
-
-
-def _highest_threshold(evidence: _Evidence, fmr: float) -> float:
-    """Whose upper bound on the FMR keeps to the target."""
-    impostor, target = np.sort(evidence.pooled.impostor), evidence.provable(fmr)
-    candidates = np.nextafter(impostor[: int(target * len(impostor)) + 1], -np.inf)
-    first_too_high = bisect_left(candidates, True, key=lambda value: evidence.fmr_bound(value) > target)
-    return float(candidates[max(first_too_high - 1, 0)])
+def _refuse_if_useless(measured: Measured, wishes: Wishes) -> None:
+    if wishes.allow_weak:
+        return
+    if measured.fnmr.value > USELESS_FNMR:
+        raise FaceveilError(
+            f"within an FMR of {wishes.fmr:.3%} this store would reject {measured.fnmr.value:.0%} of genuine probes: "
+            f"use better photos or embeddings, raise --fmr, {OVERRIDE}"
+        )
+    if measured.fmr.low > wishes.fmr:
+        raise FaceveilError(
+            f"this store would accept {measured.fmr.value:.3%} of strangers, not {wishes.fmr:.3%}: see that nobody "
+            f"is in the data under two names, raise --fmr, {OVERRIDE}"
+        )

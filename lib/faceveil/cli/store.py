@@ -1,78 +1,177 @@
 """The commands of the store."""
 
 import argparse
+import getpass
+import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from faceveil.cli.parsing import ACCEPTED, REJECTED, command, count
+from faceveil.core.errors import FaceveilError
+
+if TYPE_CHECKING:
+    from faceveil.store import Store
 
 
 def add_commands(commands: Any) -> None:
-    init = command(commands, _init, "create a store, calibrated on the people of a run", "store")
-    init.add_argument("--from", dest="run", type=Path, required=True, metavar="RUN_DIR")
-    init.add_argument("--features", metavar="NAME", help="which of the run's feature types (default: dlib or given)")
-    init.add_argument("--scheme", choices=("lock", "gan_rp"), default="lock")
-    init.add_argument("--fmr", type=float, default=0.001, help="the highest false match rate (default: %(default)s)")
+    init = command(commands, _init, "create a store, from a preset or calibrated on your own people", "store")
+    init.add_argument("--from", dest="data", metavar="DATA", help="photos, embeddings or a run folder to calibrate on")
+    init.add_argument("--features", metavar="NAME", help="sface (the default for photos), dlib, or an .onnx file")
+    init.add_argument("--scheme", choices=("lock", "unprotected", "gan_rp"), default="lock")
+    init.add_argument("--pin", action="store_true", help="make locks that need a PIN with the face")
+    init.add_argument("--fmr", type=_share, default=0.001, help="the highest false match rate (default: %(default)s)")
     init.add_argument(
         "--attempts", type=count, default=5, metavar="N", help="failures before waiting (default: %(default)s)"
     )
     init.add_argument("--allow-weak", action="store_true", help="allow PCA or binary features, or too few people")
 
-    enroll = command(commands, _enroll, "enroll a person from photos, or from .npy files of vectors", "store", "name")
-    enroll.add_argument("samples", nargs="+", type=Path, metavar="SAMPLE")
+    enroll = command(commands, _enroll, "enroll a person, or everyone in a folder", "store")
+    enroll.add_argument("name", nargs="?", metavar="NAME")
+    enroll.add_argument("samples", nargs="*", type=Path, metavar="SAMPLE", help="a photo, a .npy file or a folder")
+    enroll.add_argument("--people", type=Path, metavar="FOLDER", help="one subfolder for each person")
     enroll.add_argument("--replace", action="store_true", help="renew the record of a name that is enrolled")
-    enroll.add_argument("--allow-few", action="store_true", help="allow fewer samples than calibration assumed")
+    enroll.add_argument("--allow-few", action="store_true", help="allow fewer samples than the error rates assume")
 
-    command(
-        commands,
-        _verify,
-        "verify one photo or vector: exit status 0 accepted, 1 rejected, 2 error",
-        "store",
-        "name",
-        "sample",
-    )
-    command(commands, _revoke, "remove a person, leaving no trace in the store", "store", "name")
+    summary = "verify one photo or vector: exit status 0 accepted, 1 rejected, 2 error"
+    command(commands, _verify, summary, "store", "name", "sample")
+    revoke = command(commands, _revoke, "remove a person, leaving no trace in the store", "store")
+    whom = revoke.add_mutually_exclusive_group(required=True)
+    whom.add_argument("name", nargs="?", metavar="NAME")
+    whom.add_argument("--damaged", action="store_true", help="remove the rows that list reports as damaged")
     command(commands, _list, "print the enrolled names", "store")
+    command(commands, _unlock, "end a name's wait after failed verifications", "store", "name")
+    command(commands, _rotate_key, "encrypt the store under a new key", "store")
+
+
+def _share(text: str) -> float:
+    try:
+        if 0 < (share := float(text)) < 1:
+            return share
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a share between 0 and 1, such as 0.001")
 
 
 def _init(options: argparse.Namespace) -> None:
-    from faceveil.benchmark.calibration import calibrate_run
-    from faceveil.store import Store, refuse_existing
+    from faceveil.cli.init import from_people, from_preset
+    from faceveil.store import Store
+    from faceveil.store.database import refuse_existing
+    from faceveil.store.pin import PinHash
 
     refuse_existing(options.store)
-    settings = {name: getattr(options, name) for name in ("features", "scheme", "fmr", "allow_weak")}
-    calibration = calibrate_run(options.run.absolute(), **settings)
-    with Store.create(options.store, calibration.system, free_attempts=options.attempts) as store:
-        print(calibration)
+    if options.pin and options.scheme != "lock":
+        raise FaceveilError(f"a PIN cannot protect the records of {options.scheme}: leave out --pin or --scheme")
+    if options.data:
+        promise = from_people(
+            options.data, options.features, options.scheme, options.fmr, allow_weak=options.allow_weak
+        )
+    else:
+        promise = from_preset(options.features, options.scheme, options.fmr)
+    system = replace(promise.system, pin=PinHash() if options.pin else None)
+    with Store.create(options.store, system, free_attempts=options.attempts) as store:
+        print(replace(promise, system=system))
         print(f"Created {options.store}. Its key is {store.key_file}: back that up, apart from the store.")
 
 
 def _enroll(options: argparse.Namespace) -> None:
+    if (options.name is not None, bool(options.samples)) != (not options.people,) * 2:
+        raise FaceveilError("enroll takes either a NAME and its samples, or --people FOLDER")
     with _open(options) as store:
-        store.enroll(options.name, options.samples, replace=options.replace, allow_few=options.allow_few)
-    print(f"enrolled {options.name}")
+        if options.people:
+            _enroll_everyone(store, options)
+        else:
+            _enroll_person(store, options.name, options.samples, options)
+
+
+def _enroll_everyone(store: "Store", options: argparse.Namespace) -> None:
+    from faceveil.data.files import CLUTTER
+
+    folders = [path for path in sorted(options.people.iterdir()) if not (path.name[0] == "." or path.name in CLUTTER)]
+    for path in filter(Path.is_file, folders):
+        _warn(f"skipped: {path} is in no person's folder")
+    folders = [path for path in folders if not path.is_file()]
+    if not folders:
+        raise FaceveilError(f"{options.people} has no subfolders: give each person one, named as they are")
+
+    from faceveil.store import AlreadyEnrolled, BadName, BadPin, BadSample
+
+    failed = []
+    for folder in folders:
+        try:
+            _enroll_person(store, folder.name, [folder], options)
+        except (AlreadyEnrolled, BadName, BadPin, BadSample, FileNotFoundError) as error:
+            _warn(f"not enrolled: {error}")
+            failed.append(folder.name)
+    if failed:
+        raise FaceveilError(f"{len(failed)} of {len(folders)} people were not enrolled: see the lines above")
+
+
+def _enroll_person(store: "Store", name: str, samples: list[Path], options: argparse.Namespace) -> None:
+    pin = _pin(store, name, is_new=True)
+    for line in store.enroll(name, samples, pin=pin, replace=options.replace, allow_few=options.allow_few):
+        _warn(f"skipped: {line}")
+    print(f"enrolled {name}", flush=True)
 
 
 def _verify(options: argparse.Namespace) -> int:
     with _open(options) as store:
-        accepted = store.verify(options.name, options.sample)
+        accepted = store.verify(options.name, options.sample, pin=_pin(store, options.name))
     print("accepted" if accepted else "rejected")
     return ACCEPTED if accepted else REJECTED
 
 
 def _revoke(options: argparse.Namespace) -> None:
     with _open(options) as store:
-        store.revoke(options.name)
-    print(f"revoked {options.name}")
+        if options.damaged:
+            print(f"damaged rows revoked: {store.revoke_damaged()}")
+        else:
+            store.revoke(options.name)
+            print(f"revoked {options.name}")
 
 
 def _list(options: argparse.Namespace) -> None:
     with _open(options) as store:
         for name in store.names():
             print(name)
+        if damaged := store.damaged():
+            _warn(f"damaged rows: {damaged}. Revoke or replace them by name, or run faceveil revoke STORE --damaged")
 
 
-def _open(options: argparse.Namespace) -> Any:
+def _unlock(options: argparse.Namespace) -> None:
+    with _open(options) as store:
+        store.unlock(options.name)
+    print(f"unlocked {options.name}")
+
+
+def _rotate_key(options: argparse.Namespace) -> None:
+    with _open(options) as store:
+        store.rotate_key()
+    print(f"{options.store} has a new key, the last line of {store.key_file}: back that file up again.")
+
+
+def _open(options: argparse.Namespace) -> "Store":
     from faceveil.store import Store
 
     return Store(options.store)
+
+
+def _pin(store: "Store", name: str, *, is_new: bool = False) -> str | None:
+    """From a prompt, or else a line of standard input. A command line is seen by others, and kept in a history."""
+    from faceveil.store import BadPin
+
+    if not store.system.pin:
+        return None
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    try:
+        pin = getpass.getpass(f"PIN of {name}: ")
+        if is_new and getpass.getpass("The same again: ") != pin:
+            raise BadPin(f"the two PINs of {name!r} differ: enroll again")
+    except EOFError:
+        return ""
+    return pin
+
+
+def _warn(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

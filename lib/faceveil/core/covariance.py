@@ -1,6 +1,10 @@
 """How faces spread, estimated so that it holds for strangers."""
 
+import hashlib
+from threading import Lock
+
 import numpy as np
+from cachetools import LRUCache, cached
 from scipy.optimize import isotonic_regression
 
 from faceveil.core.arrays import Array
@@ -8,6 +12,11 @@ from faceveil.core.arrays import Array
 FOLDS = 10
 
 
+def _content(faces: Array) -> tuple[object, ...]:
+    return faces.shape, hashlib.sha256(np.ascontiguousarray(faces)).digest()
+
+
+@cached(LRUCache(4), _content, Lock())  # a scheme is fitted on the same faces once for each size that is tried
 def principal_axes(faces: Array) -> tuple[Array, Array]:
     """The axes (as columns, the widest first) and the variance that held-out people show along each.
 

@@ -4,31 +4,30 @@ It is sample-then-lock (Canetti et al. 2016) over cross-polytope hashing (Andoni
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import ClassVar, Self
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.core.arrays import Array, stack, unit
+from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
 from faceveil.schemes.base import Choices, Exposure, Records, exposing
 from faceveil.schemes.lock_blocks import BlockLayout
 from faceveil.schemes.lock_layout import CANDIDATES, SALT_BYTES, Layout, Sizes
 from faceveil.schemes.lock_simulation import hashes_to_open
-
-FILLED = 0.99  # the share of the faces' variance that the kept axes hold
+from faceveil.schemes.whitened import Whitened
 
 # From the strongest to the weakest: places in a subset, and directions for each code.
 LADDER = (
     *((8, 256), (7, 256), (6, 384), (6, 256), (6, 160), (5, 384), (5, 256), (5, 192), (5, 128), (5, 96)),
-    *((4, 256), (4, 192), (4, 160), (4, 128), (4, 96), (4, 64)),
+    *((4, 256), (4, 192), (4, 160), (4, 128), (4, 96), (4, 80), (4, 64)),
     *((3, 256), (3, 192), (3, 128), (3, 96), (3, 64), (3, 32), (3, 16)),
 )
 
 
 @dataclass(frozen=True)
-class Lock:
+class Lock(Whitened):
     exposes: ClassVar[Exposure] = exposing("template", database=["salt"])
     title: ClassVar[str] = "Lock"
     summary: ClassVar[str] = "Keeps only hashes of small subsets of a face's codes. A similar face guesses one of them."
@@ -43,29 +42,10 @@ class Lock:
     subsets: int = 2**16
     budget: int = 2**17  # hashes in one verification
     sharpness: float = 1.7  # how fast a value's likelihood falls with its projection, in nats per standard deviation
-    centre: Array = field(default_factory=lambda: np.zeros(1), repr=False, compare=False)
-    whitening: Array = field(default_factory=lambda: np.eye(1), repr=False, compare=False)  # features x axes
 
     def __post_init__(self) -> None:
         if not (1 <= self.subset_size <= self.codes < 2**16 and CANDIDATES <= self.directions <= 2**15):
             raise FaceveilError(f"a lock needs subset_size <= codes < 65536, and {CANDIDATES} to 32768 directions")
-
-    def fit(self, background: Array) -> Self:
-        from faceveil.core.covariance import principal_axes
-
-        return self.whitened_by(background.mean(0), *principal_axes(background))
-
-    def whitened_by(self, centre: Array, axes: Array, variances: Array) -> Self:
-        """Keep the principal axes that faces fill, and give them equal spread, so that no code is predictable."""
-        kept = np.searchsorted(variances.cumsum(), FILLED * variances.sum()) + 1
-        return replace(self, centre=centre, whitening=axes[:, :kept] / np.sqrt(variances[:kept]))
-
-    def whiten(self, vectors: Array) -> Array:
-        with np.errstate(invalid="ignore"):
-            whitened = (vectors - self.centre) @ self.whitening
-        if not (np.isfinite(whitened).all() and np.linalg.norm(whitened, axis=-1).min() > 1e-6):
-            raise FaceveilError("a vector is not finite or is the average face, which has no codes: use another sample")
-        return unit(whitened).astype(np.float32)
 
     @property
     def sizes(self) -> Sizes:
@@ -76,11 +56,13 @@ class Lock:
         return BlockLayout(self.sizes, salt)
 
     def enroll(self, samples: Array, rngs: Sequence[Generator]) -> Records:
-        records = []
-        for face, rng in zip(self.whiten(samples.mean(1)), rngs, strict=True):
-            salt = rng.bytes(SALT_BYTES)
-            records.append({"template": self.layout(salt).close(face), "salt": np.frombuffer(salt, np.uint8)})
-        return stack(records)
+        salts = [rng.bytes(SALT_BYTES) for rng in rngs]
+        return {"template": self.templates(samples, salts), "salt": np.array([list(salt) for salt in salts], np.uint8)}
+
+    def templates(self, samples: Array, salts: list[bytes]) -> Array:
+        """People x subsets: the hashes that lock each person's mean sample under their salt."""
+        faces = self.whiten(samples.mean(1))
+        return np.array([self.layout(salt).close(face) for face, salt in zip(faces, salts, strict=True)])
 
     def distance(self, records: Records, probes: Array, tokens: Array | None = None) -> Array:
         faces = self.whiten(probes)

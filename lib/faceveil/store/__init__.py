@@ -1,6 +1,25 @@
 """Enrolled people, in one encrypted SQLite file."""
 
-from faceveil.store.database import refuse_existing
-from faceveil.store.store import Store, Throttled
+from faceveil.store.errors import (
+    AlreadyEnrolled,
+    BadName,
+    BadPin,
+    BadSample,
+    NoFace,
+    Throttled,
+    UnclearFace,
+    UnknownName,
+)
+from faceveil.store.store import Store
 
-__all__ = ["Store", "Throttled", "refuse_existing"]
+__all__ = [
+    "AlreadyEnrolled",
+    "BadName",
+    "BadPin",
+    "BadSample",
+    "NoFace",
+    "Store",
+    "Throttled",
+    "UnclearFace",
+    "UnknownName",
+]

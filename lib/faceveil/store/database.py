@@ -1,4 +1,4 @@
-"""The SQLite file: its format, and transactions that leave nothing behind."""
+"""The SQLite file: its tables, and transactions that leave nothing behind."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -7,20 +7,22 @@ from pathlib import Path
 from threading import Lock
 
 from faceveil.core.errors import FaceveilError
-from faceveil.store.sealing import write_once
+from faceveil.store import disk
 
 APPLICATION_ID = int.from_bytes(b"FVL1")
-FORMAT_VERSION = 1
+NEWEST_FORMAT = 2
 BUSY_SECONDS = 60
+STRICT_TABLES_SINCE = (3, 37)  # format 1 has them
 SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE store (id BLOB NOT NULL, system BLOB NOT NULL, free_attempts INTEGER NOT NULL) STRICT;
-CREATE TABLE people (tag BLOB PRIMARY KEY, name BLOB NOT NULL, record BLOB NOT NULL) STRICT;
-CREATE TABLE failures (tag BLOB PRIMARY KEY, count INTEGER NOT NULL, latest REAL NOT NULL) STRICT;
+PRAGMA user_version = {NEWEST_FORMAT};
+CREATE TABLE store (id BLOB NOT NULL, system BLOB NOT NULL, free_attempts INTEGER NOT NULL);
+CREATE TABLE people (tag BLOB PRIMARY KEY, name BLOB NOT NULL, record BLOB NOT NULL);
+CREATE TABLE failures (tag BLOB PRIMARY KEY, count INTEGER NOT NULL, latest REAL NOT NULL);
 """
 # A write-ahead log would keep a revoked record. EXTRA makes the journal's removal, which is the commit, durable.
-PRAGMAS = "PRAGMA journal_mode = DELETE; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA;"
+PRAGMAS = "PRAGMA journal_mode = DELETE; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON;"
+SIGNS_OF_DAMAGE = ("CORRUPT", "NOTADB", "ERROR", "CONSTRAINT", "MISMATCH")
 
 
 def refuse_existing(path: Path) -> None:
@@ -31,52 +33,65 @@ def refuse_existing(path: Path) -> None:
 
 
 def create(path: Path, store_id: bytes, system: bytes, free_attempts: int) -> None:
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
-        connection.executescript(SCHEMA)
+    with _explained(path), disk.new_file(path) as draft, closing(_connect(draft)) as connection:
+        connection.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {SCHEMA}")
         connection.execute("INSERT INTO store VALUES (?, ?, ?)", (store_id, system, free_attempts))
-        write_once(path, connection.serialize())
 
 
 class Database:
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise FaceveilError(f"there is no store at {path}: create one with faceveil init")
-        self.path, self._turn = path, Lock()
-        with self._explained():
-            uri = f"{path.resolve().as_uri()}?mode=rw"
-            self._connection = sqlite3.connect(
-                uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
-            )
+        self.path, self._turn, self._is_closed = path, Lock(), False
+        with _explained(path):
+            self._connection = _connect(path)
             try:
-                self._check_format()
+                self.format = self._read_format()
                 self._connection.executescript(PRAGMAS)
             except BaseException:
                 self.close()
                 raise
 
     def close(self) -> None:
-        self._connection.close()
+        with self._turn:
+            self._is_closed = True
+            self._connection.close()
 
     @contextmanager
     def transaction(self, *, writing: bool = True) -> Iterator[sqlite3.Connection]:
-        with self._turn, self._explained(), self._connection:
-            self._connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-            yield self._connection
+        with self._turn:
+            if self._is_closed:
+                raise FaceveilError(f"this Store of {self.path} was closed: open it again")
+            with _explained(self.path), self._connection:
+                self._connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+                yield self._connection
 
-    def _check_format(self) -> None:
-        query = "SELECT * FROM pragma_application_id, pragma_user_version"
-        application, version = self._connection.execute(query).fetchone()
+    def _read_format(self) -> int:
+        (application,) = self._connection.execute("PRAGMA application_id").fetchone()
+        (version,) = self._connection.execute("PRAGMA user_version").fetchone()
         if application != APPLICATION_ID or version < 1:
             raise FaceveilError(f"{self.path} is not a faceveil store: create one with faceveil init")
-        if version > FORMAT_VERSION:
+        if version > NEWEST_FORMAT:
             raise FaceveilError(f"{self.path} has format {version}, newer than this release reads: upgrade faceveil")
+        if version == 1 and sqlite3.sqlite_version_info < STRICT_TABLES_SINCE:
+            raise FaceveilError(
+                f"{self.path} has format 1, which needs SQLite 3.37, and this Python has {sqlite3.sqlite_version}: "
+                "use a newer Python, such as the conda environment's"
+            )
+        return int(version)
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            kind = getattr(error, "sqlite_errorname", "").split("_")[1:2]
-            if kind and kind[0] in ("BUSY", "READONLY", "FULL", "IOERR", "CANTOPEN"):
-                raise FaceveilError(f"{self.path} cannot be used ({error}): check its disk and permissions") from None
-            raise FaceveilError(f"{self.path} is damaged or is no store ({error}): restore a backup") from None
+
+def _connect(path: Path) -> sqlite3.Connection:
+    # A plain path, since SQLite refuses the file://host/ URI of a network share.
+    return sqlite3.connect(path.absolute(), timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        kind = getattr(error, "sqlite_errorname", "SQLITE_ERROR").split("_")[1]
+        if kind in SIGNS_OF_DAMAGE:
+            raise FaceveilError(f"{path} is damaged or is no store ({error}): restore a backup") from None
+        raise FaceveilError(f"{path} cannot be used ({error}): check its disk and permissions") from None

@@ -1,30 +1,27 @@
 """Enroll, verify and revoke."""
 
-import math
 import os
 import sqlite3
-import time
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
-from faceveil.core.arrays import from_bytes, to_bytes
 from faceveil.core.errors import FaceveilError
 from faceveil.schemes import Records
-from faceveil.store import database
-from faceveil.store.sealing import Seal, ensure_key, key_path, read_key
-from faceveil.store.system import Sample, System
+from faceveil.store import database, format_1, format_2, keys, throttle
+from faceveil.store.errors import AlreadyEnrolled, BadName, BadSample, UnknownName
+from faceveil.store.formats import Format, Label
+from faceveil.store.people import People, Row, ids_in
+from faceveil.store.pin import check_pin
+from faceveil.store.retired import Retired
+from faceveil.store.samples import Sample, gather, read_sample
+from faceveil.store.sealing import NONCE_BYTES, BrokenSeal, Seal
+from faceveil.store.system import System
 
-FREE_ATTEMPTS = 5
-FIRST_WAIT, LONGEST_WAIT = 30, 3600  # seconds
+FORMATS: dict[int, Format] = {1: format_1, 2: format_2}
 MAX_NAME_LENGTH = 256
-
-
-class Throttled(FaceveilError):
-    """Too many verifications of this name have failed in a row."""
 
 
 class Store:
@@ -33,81 +30,126 @@ class Store:
     def __init__(self, path: str | Path, *, key_file: str | Path | None = None) -> None:
         self.path = Path(path)
         self._database = database.Database(self.path)
+        self._format = FORMATS[self._database.format]
         try:
             with self._database.transaction(writing=False) as connection:
-                row = connection.execute("SELECT id, system, free_attempts FROM store").fetchone()
-            if row is None or not isinstance(row[0], bytes):
-                raise FaceveilError(f"{self.path} is damaged: restore a backup")
-            store_id, sealed, self._free_attempts = row
-            self.key_file = Path(key_file or key_path(store_id))
-            self._seal = Seal(read_key(self.key_file), store_id)
-            complaint = f"{self.key_file} is not the key of {self.path}, or the store is damaged: restore them"
-            self.system = System.from_arrays(from_bytes(self._seal.open(sealed, _system_place(row[2]), complaint)))
+                row = connection.execute("SELECT id, free_attempts FROM store").fetchone()
+                if row is None or not isinstance(row[0], bytes):
+                    raise FaceveilError(f"{self.path} is damaged: restore a backup")
+                self._id, self._free_attempts = row
+                self.key_file = Path(key_file or keys.key_path(self._id)).absolute()
+                self.system = self._format.read_system(self._find_key(connection))
+            self._retired = Retired(self._id, self.key_file)
         except BaseException:
             self.close()
             raise
 
     @classmethod
     def create(
-        cls, path: str | Path, system: System, *, key_file: str | Path | None = None, free_attempts: int = FREE_ATTEMPTS
+        cls,
+        path: str | Path,
+        system: System,
+        *,
+        key_file: str | Path | None = None,
+        free_attempts: int = throttle.FREE_ATTEMPTS,
     ) -> Self:
         """A key is made if there is none. An existing one is used, never replaced."""
         database.refuse_existing(Path(path))
         store_id = os.urandom(16)
-        key_file = Path(key_file or key_path(store_id))
-        ensure_key(key_file)
-        sealed = Seal(read_key(key_file), store_id).close(to_bytes(system.arrays()), _system_place(free_attempts))
+        key_file = Path(key_file or keys.key_path(store_id))
+        keys.ensure_key(key_file)
+        seal = Seal(keys.read_keys(key_file)[0], store_id)
+        sealed = seal.close(format_2.write_system(system), format_2.system_place(free_attempts))
         database.create(Path(path), store_id, sealed, free_attempts)
         return cls(path, key_file=key_file)
 
-    def enroll(self, name: str, samples: Iterable[Sample], *, replace: bool = False, allow_few: bool = False) -> None:
-        """The record is on disk when this returns."""
-        name, tag = self._identify(name)
-        several = [samples] if isinstance(samples, str | Path | np.ndarray) else samples
-        parts = [self.system.vectors(sample) for sample in several]
-        vectors = np.unique(np.concatenate(parts), axis=0) if parts else np.empty(0)
-        if len(vectors) < (1 if allow_few else self.system.enroll_samples):
-            raise FaceveilError(
-                f"{name!r} has {len(vectors)} different samples, but the error rates assume "
-                f"{self.system.enroll_samples}: add samples, or pass --allow-few"
+    def enroll(
+        self,
+        name: str,
+        samples: Sample | Iterable[Sample],
+        *,
+        pin: str | None = None,
+        replace: bool = False,
+        allow_few: bool = False,
+    ) -> list[str]:
+        """The record is on disk when this returns. It gives a line for each copy, or bad file in a folder, left out."""
+        name = _checked_name(name)
+        check_pin(self.system.pin, pin, is_new=True)
+        with self._people(writing=False) as people:
+            self._check_free(people, name, replace)  # before the photos are embedded, and again below
+        inputs, skipped = gather(self.system, samples)
+        if len(inputs) < (1 if allow_few else self.system.enroll_samples):
+            raise BadSample(
+                f"{name!r} has {len(inputs)} different samples, but the error rates assume "
+                f"{self.system.enroll_samples}: add samples{', or pass --allow-few' if len(inputs) else ''}"
+                + "".join(f" [{line}]" for line in skipped)
             )
-        record = self.system.scheme.enroll(vectors[None], [np.random.default_rng(int.from_bytes(os.urandom(32)))])
-        row = tag, self._seal.close(name.encode(), b"name" + tag), self._seal.close(to_bytes(record), b"record" + tag)
-        with self._database.transaction() as connection:
-            if self._delete(connection, tag) and not replace:
-                raise FaceveilError(f"{name!r} is enrolled already: pass --replace to renew the record")
-            connection.execute("INSERT INTO people VALUES (?, ?, ?)", row)
+        record = self.system.enroll(inputs, pin)
+        with self._people() as people:
+            self._check_free(people, name, replace)
+            old_rows = people.rows_of(name) if replace else []
+            old_ids = ids_in(old_rows)
+            people.delete(old_rows)
+            people.insert(Label(name, os.urandom(format_2.ID_BYTES), next(iter(old_ids), b"")), record)
+        self._retired.add(old_ids)  # only now, so that a kill never leaves the person without a record
+        return skipped
 
-    def verify(self, name: str, sample: Sample) -> bool:
-        name, tag = self._identify(name)
-        probe = self.system.vectors(sample)
+    def verify(self, name: str, sample: Sample, *, pin: str | None = None) -> bool:
+        """A wrong PIN is a rejection like any other."""
+        name = _checked_name(name)
+        check_pin(self.system.pin, pin)
+        probe = read_sample(self.system, sample).inputs
         if len(probe) != 1:
-            raise FaceveilError(f"the sample holds {len(probe)} vectors, but a verification takes one")
-        with self._database.transaction() as connection:
-            record = self._record(connection, name, tag)
-            self._count_attempt(connection, name, tag)
-        accepted = bool(self.system.scheme.distance(record, probe)[0, 0] <= self.system.threshold)
+            raise BadSample(f"the sample holds {len(probe)} vectors, but a verification takes one")
+        with self._people() as people:
+            record = self._record(people, name)
+            throttle.count_attempt(people.connection, name, people.seal.tag(name), self._free_attempts)
+        accepted = self.system.accepts(record, probe, pin)
         if accepted:
-            with self._database.transaction() as connection:
-                connection.execute("DELETE FROM failures WHERE tag = ?", (tag,))
+            with self._people() as people:
+                throttle.forget_failures(people.connection, people.seal.tag(name))
         return accepted
 
+    def unlock(self, name: str) -> None:
+        """Forget this name's failed verifications, so that it need not wait."""
+        name = _checked_name(name)
+        with self._people() as people:
+            if not people.has(name):
+                raise self._unknown(name)
+            throttle.forget_failures(people.connection, people.seal.tag(name))
+
     def revoke(self, name: str) -> None:
-        name, tag = self._identify(name)
-        with self._database.transaction() as connection:
-            if not self._delete(connection, tag):
-                raise self._not_enrolled(name)
+        name = _checked_name(name)
+        if not self._remove(lambda people: people.rows_of(name)):
+            raise self._unknown(name)
+
+    def revoke_damaged(self) -> int:
+        """Remove the rows that `damaged` counts, and say how many they were."""
+        return self._remove(lambda people: [row for row in people.rows() if people.is_damaged(row)])
 
     def names(self) -> list[str]:
-        with self._database.transaction(writing=False) as connection:
-            rows = connection.execute("SELECT CAST(tag AS BLOB), name FROM people").fetchall()
-        complaint = f"a name in {self.path} is damaged: restore a backup"
-        return sorted(self._seal.open(sealed, b"name" + (tag or b""), complaint).decode() for tag, sealed in rows)
+        """All that can be read."""
+        with self._people(writing=False) as people:
+            return sorted({row.label.name for row in people.rows() if row.label and not people.is_retired(row)})
+
+    def damaged(self) -> int:
+        """The number of rows whose name or tag is damaged."""
+        with self._people(writing=False) as people:
+            return sum(map(people.is_damaged, people.rows()))
 
     def record(self, name: str) -> Records:
         """What a thief of both the file and the key would get."""
-        with self._database.transaction(writing=False) as connection:
-            return self._record(connection, *self._identify(name))
+        with self._people(writing=False) as people:
+            return self._record(people, _checked_name(name))
+
+    def rotate_key(self) -> None:
+        """Seal everything anew. The new key is on disk first, so the key file opens the store at every moment."""
+        with self._people() as people:
+            system = self._find_key(people.connection)
+            seal = Seal(keys.add_key(self.key_file), self._id)
+            people.reseal(seal)
+            sealed = seal.close(system, self._format.system_place(self._free_attempts))
+            people.connection.execute("UPDATE store SET system = ?", (sealed,))
 
     def close(self) -> None:
         self._database.close()
@@ -118,38 +160,57 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _identify(self, name: str) -> tuple[str, bytes]:
-        name = unicodedata.normalize("NFC", name).strip()
-        has_controls = any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name)
-        if has_controls or not 0 < len(name) <= MAX_NAME_LENGTH:
-            raise FaceveilError(f"{name[:40]!r} is no name: use 1 to {MAX_NAME_LENGTH} printable characters")
-        return name, self._seal.tag(name)
+    @contextmanager
+    def _people(self, *, writing: bool = True) -> Iterator[People]:
+        """A transaction, under the key that the store has now: another process may have rotated it."""
+        with self._database.transaction(writing=writing) as connection:
+            nonces = connection.execute("SELECT substr(system, 1, ?) FROM store", (NONCE_BYTES,)).fetchall()
+            if nonces != [(self._nonce,)]:
+                self._find_key(connection)
+            yield People(connection, self._format, self._seal, self._retired)
 
-    def _record(self, connection: sqlite3.Connection, name: str, tag: bytes) -> Records:
-        row = connection.execute("SELECT record FROM people WHERE tag = ?", (tag,)).fetchone()
-        if row is None:
-            raise self._not_enrolled(name)
-        complaint = f"the record of {name!r} is damaged or is someone else's: enroll again with --replace"
-        return from_bytes(self._seal.open(row[0], b"record" + tag, complaint))
+    def _find_key(self, connection: sqlite3.Connection) -> bytes:
+        """Take up the key that opens the system, and return the system's bytes."""
+        (sealed,) = connection.execute("SELECT CAST(system AS BLOB) FROM store").fetchone()
+        for key in keys.read_keys(self.key_file):
+            with suppress(BrokenSeal):
+                seal = Seal(key, self._id)
+                content = seal.open(sealed, self._format.system_place(self._free_attempts))
+                self._seal, self._nonce = seal, sealed[:NONCE_BYTES]
+                return content
+        raise FaceveilError(f"{self.key_file} is not the key of {self.path}, or the store is damaged: restore them")
 
-    def _count_attempt(self, connection: sqlite3.Connection, name: str, tag: bytes) -> None:
-        """It counts as failed until it succeeds, so that neither a kill nor a race earns an extra try."""
-        query = "SELECT CAST(total(count) AS INTEGER), total(latest) FROM failures WHERE tag = ?"
-        (count, latest), now = connection.execute(query, (tag,)).fetchone(), time.time()
-        if count >= self._free_attempts:
-            wait = min(FIRST_WAIT * 2 ** min(count - self._free_attempts, 16), LONGEST_WAIT)
-            if 0 <= now - latest < wait:
-                left = math.ceil(latest + wait - now)
-                raise Throttled(f"{count} verifications of {name!r} have failed or are still running: wait {left} s")
-        connection.execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?)", (tag, count + 1, now))
+    def _remove(self, choose: Callable[[People], list[Row]]) -> int:
+        """Records are retired first, so they never verify again even if damage or a kill stops their removal."""
+        failure = None
+        with self._people() as people:
+            rows = choose(people)
+            try:
+                self._retired.add(ids_in(rows))
+            except FaceveilError as error:
+                failure = error
+            people.delete(rows)
+        if failure:
+            raise failure
+        return len(rows)
 
-    def _delete(self, connection: sqlite3.Connection, tag: bytes) -> bool:
-        connection.execute("DELETE FROM failures WHERE tag = ?", (tag,))
-        return connection.execute("DELETE FROM people WHERE tag = ?", (tag,)).rowcount > 0
+    def _record(self, people: People, name: str) -> Records:
+        record = people.record(name)
+        if record is None:
+            raise self._unknown(name)
+        return record
 
-    def _not_enrolled(self, name: str) -> FaceveilError:
-        return FaceveilError(f"{name!r} is not enrolled in {self.path}: see faceveil list")
+    def _check_free(self, people: People, name: str, replace: bool) -> None:
+        if not replace and people.has(name):
+            raise AlreadyEnrolled(f"{name!r} is enrolled already: pass --replace to renew the record")
+
+    def _unknown(self, name: str) -> UnknownName:
+        return UnknownName(f"{name!r} is not enrolled in {self.path}: see faceveil list")
 
 
-def _system_place(free_attempts: object) -> bytes:
-    return f"system {free_attempts}".encode()
+def _checked_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name).strip()
+    has_controls = any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name)
+    if has_controls or not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise BadName(f"{name[:40]!r} is no name: use 1 to {MAX_NAME_LENGTH} printable characters")
+    return name

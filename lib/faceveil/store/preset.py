@@ -1,0 +1,52 @@
+"""Systems for the face models that faceveil knows, so that a store needs no data. presets/README.md credits them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from faceveil.core.arrays import Arrays
+from faceveil.core.forecast import Measured, OpeningCosts, Rate
+from faceveil.core.space import Space
+from faceveil.features.extractor import Extractor
+from faceveil.schemes.lock import Lock
+from faceveil.schemes.whitened import WhitenedCosine
+from faceveil.store.system import System
+
+FOLDER = Path(__file__).with_name("presets")
+FEATURES = ("sface", "dlib")
+SCHEMES = {"lock": Lock, "unprotected": WhitenedCosine}
+
+
+@dataclass(frozen=True)
+class Preset:
+    system: System
+    fmr: float  # that it was made to keep, on every set that it was chosen on
+    measured: list[Measured]
+    costs: OpeningCosts | None
+
+
+def load_whitening(features: str) -> Arrays:
+    """The `centre` and the `whitening` of thousands of people's embeddings."""
+    return {name: np.load(FOLDER / f"{features}-{name}.npy").astype(float) for name in ("centre", "whitening")}
+
+
+def load_preset(features: str = "sface", scheme: str = "lock") -> Preset:
+    about = json.loads((FOLDER / f"{features}.json").read_text())
+    entry, whitening = about[scheme], load_whitening(features)
+    system = System(
+        features=features,
+        model_identity=about["model_identity"],
+        input_shape=whitening["centre"].shape,
+        extractor=Extractor(np.zeros(1), None, Space("real")),
+        scheme_name=scheme,
+        scheme=SCHEMES[scheme](**entry["settings"], **whitening),
+        threshold=entry["threshold"],
+        enroll_samples=about["enroll_samples"],
+    )
+    measured = [
+        Measured(row["where"], row["enroll_samples"], Rate(*row["fnmr"]), Rate(*row["fmr"]))
+        for row in entry["measured"]
+    ]
+    return Preset(system, about["fmr"], measured, OpeningCosts(**entry["costs"]) if entry["costs"] else None)

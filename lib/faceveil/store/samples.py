@@ -1,0 +1,166 @@
+"""Photos and vectors, however they are handed over, as a system's inputs. Nothing is written to the disk."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Union
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from faceveil.core.arrays import Array, flat
+from faceveil.core.errors import FaceveilError
+from faceveil.store.errors import BadSample, NoFace, UnclearFace
+from faceveil.store.system import System
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from faceveil.features.face import FaceModel
+
+Sample = Union[str, Path, bytes, BinaryIO, "Image", ArrayLike]  # a photo, a .npy file, or one or more vectors
+MAX_SAMPLE_BYTES = 500 * 10**6
+NPY_MAGIC = b"\x93NUMPY"
+
+
+class Reading(NamedTuple):
+    label: str
+    inputs: Array  # N x the system's input shape
+    thumbnail: "Image | None" = None
+
+
+class Gathered(NamedTuple):
+    inputs: Array  # N x the system's input shape, all different
+    skipped: list[str]  # a line for each sample that was left out
+
+
+def read_sample(system: System, sample: Sample, label: str = "the sample") -> Reading:
+    if isinstance(sample, str | os.PathLike):
+        with Path(sample).open("rb") as file:
+            return read_sample(system, file, str(sample))
+    if hasattr(sample, "read"):
+        sample = sample.read(MAX_SAMPLE_BYTES + 1)
+    if isinstance(sample, bytes | bytearray | memoryview):
+        if len(sample) > MAX_SAMPLE_BYTES:
+            raise BadSample(f"{label} is past the limit of 500 MB for one sample")
+        sample = bytes(sample)
+        if not sample.startswith(NPY_MAGIC):
+            return _read_photo(system, sample, label)
+    elif _is_picture(sample):
+        return _read_photo(system, sample, label)
+    return Reading(label, _checked(system, sample, label))
+
+
+def gather(system: System, samples: Sample | Iterable[Sample]) -> Gathered:
+    """One person's samples. A bad one is an error if it was named, and is skipped if it was found in a folder."""
+    is_single = isinstance(samples, str | os.PathLike | bytes | bytearray | memoryview | np.ndarray)
+    is_single = is_single or hasattr(samples, "read") or not isinstance(samples, Iterable)
+    several: Any = [samples] if is_single else samples
+    readings, skipped = [], []
+    for number, sample in enumerate(several, 1):
+        if not (isinstance(sample, str | os.PathLike) and Path(sample).is_dir()):
+            readings.append(read_sample(system, sample, "the sample" if is_single else f"sample {number}"))
+            continue
+        for label, content in _files_in(Path(sample)):
+            try:
+                readings.append(read_sample(system, content, label))
+            except BadSample as error:
+                skipped.append(str(error))
+    if not readings:
+        return Gathered(np.empty((0, *system.input_shape)), skipped)
+    inputs, copies = _without_copies(readings)
+    return Gathered(inputs, skipped + copies)
+
+
+def _files_in(folder: Path) -> Iterator[tuple[str, bytes]]:
+    from faceveil.data.files import read_files
+
+    try:
+        for name, content in read_files(folder):
+            if content is not None:
+                yield str(folder / name), content
+    except FaceveilError as error:  # such as a folder that cannot be listed, which concerns this person alone
+        raise BadSample(str(error)) from None
+
+
+def _without_copies(readings: list[Reading]) -> Gathered:
+    """The frames of a burst count as one sample: the promised rates assume different ones."""
+    from faceveil.data.copies import copies_among
+
+    inputs = np.concatenate([reading.inputs for reading in readings])
+    labels = []
+    for label, rows, _ in readings:
+        labels += [label] if len(rows) == 1 else [f"row {row + 1} of {label}" for row in range(len(rows))]
+    originals = copies_among(flat(inputs))
+    thumbnails = [reading.thumbnail for reading in readings if reading.thumbnail]
+    if len(thumbnails) == len(inputs):
+        originals = np.where(originals < 0, copies_among(thumbnails), originals)
+    copies = [f"{labels[row]} repeats {labels[originals[row]]}" for row in np.flatnonzero(originals >= 0)]
+    return Gathered(inputs[originals < 0], copies)
+
+
+def _is_picture(sample: object) -> bool:
+    """Whether it is a PIL image, without the time that importing PIL would add to verifying a vector."""
+    return hasattr(sample, "getexif")
+
+
+def _checked(system: System, sample: Any, label: str) -> Array:
+    try:
+        values = np.load(io.BytesIO(sample)) if isinstance(sample, bytes) else np.asarray(sample)
+    except (ValueError, EOFError, MemoryError):
+        raise BadSample(f"{label} is no array of numbers (pickles are never loaded): use numpy.save") from None
+    if values.dtype.kind not in "fiu" or system.input_shape not in (values.shape, values.shape[1:]) or not values.size:
+        raise BadSample(
+            f"{label} holds {values.dtype} of shape {values.shape}, "
+            f"but this store takes numbers of shape {system.input_shape}"
+        )
+    inputs = values.reshape(-1, *system.input_shape).astype(float)
+    with np.errstate(over="ignore"):
+        lengths = np.linalg.norm(flat(inputs), axis=1)
+    if not (np.isfinite(lengths).all() and lengths.min() > 1e-12):
+        raise BadSample(f"{label} holds NaN, infinity or a zero vector: embed the photo again")
+    return inputs
+
+
+def _read_photo(system: System, photo: Any, label: str) -> Reading:
+    from faceveil.data.images import DECODER_FAULTS, decode, fitted, small_grey, upright_rgb
+
+    model = _own_model(system)
+    if not model and len(system.input_shape) == 1:
+        raise BadSample(f"{label} is not a .npy file, and this store takes embeddings: embed the photo first")
+    try:
+        longest_side = model.longest_side if model else None
+        image = decode(label, photo, longest_side) if isinstance(photo, bytes) else upright_rgb(photo)
+    except FaceveilError as error:
+        raise BadSample(str(error)) from None
+    except DECODER_FAULTS as error:
+        raise BadSample(f"{label} cannot be decoded ({error}): use another photo") from None
+
+    thumbnail = small_grey(image)
+    if not model:
+        height, width = system.input_shape
+        return Reading(label, _checked(system, fitted(thumbnail, (width, height)), label), thumbnail)
+    face = model.embed(image)
+    if not face.faces:
+        raise NoFace(f"no face was found in {label}: use another photo")
+    if face.ambiguous:
+        raise UnclearFace(f"{label} shows {face.faces} faces, and it is unclear which is meant: crop it")
+    return Reading(label, _checked(system, face.embedding, label), thumbnail)
+
+
+def _own_model(system: System) -> "FaceModel | None":
+    """The face model that the store was made with. A recogniser that has moved is looked for in FACEVEIL_MODELS."""
+    from faceveil.features.models import face_model
+
+    name = system.features
+    moved = Path(os.environ.get("FACEVEIL_MODELS", "")).expanduser() / Path(name).name
+    if Path(name).is_absolute() and not Path(name).exists() and moved.exists():
+        name = str(moved)
+    model = face_model(name)
+    if model and system.model_identity not in ("", model.identity):
+        raise FaceveilError(
+            f"{name} is not the model that this store was made with, and embeddings of two models cannot be compared: "
+            "put the original back, or make a new store"
+        )
+    return model

@@ -1,0 +1,157 @@
+"""Make lib/faceveil/store/presets, and print the figures of docs/lock.md.
+
+    python tests/store/make_presets.py sface lfw-sface.npz
+
+The file holds `embeddings` and `subjects` for all of LFW. Nobody serves in two of the three steps:
+
+    fitting the whitening   LFW's people with 1 to 3 photos
+    choosing the settings   LFW's people with 4 or 5 photos, and for dlib the first 20 of ORL
+    measuring               LFW's people with 6 photos or more, and the rest of ORL
+"""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from faceveil.attacks.lock_costs import Thief
+from faceveil.benchmark.acquire import embed_photos
+from faceveil.benchmark.calibration import Group
+from faceveil.benchmark.evidence import Evidence
+from faceveil.core.arrays import seeded, unit
+from faceveil.core.forecast import OpeningCosts
+from faceveil.core.protocols import rows_by_person
+from faceveil.core.scores import Scores
+from faceveil.data import load_samples
+from faceveil.features.models import face_model
+from faceveil.schemes.lock import LADDER, Lock
+from faceveil.schemes.scoring import score
+from faceveil.schemes.whitened import WhitenedCosine
+from faceveil.store.preset import FOLDER, load_whitening
+
+ENROLL_SAMPLES = 5
+ROUNDS = 3  # each with its own salt and its own choice of enrollment photos
+FMR = 1e-3
+LFW_FMR = {"sface": 1e-4, "dlib": 1e-3}
+LOG2_COSTS = {"sface": (31, 27), "dlib": (0, 0)}  # wanted at the median and the 10th percentile
+LFW_MARGIN, ORL_MARGIN = 2, 4  # how far below its target an FMR must lie among the people to choose on
+ORL_PEOPLE_TO_CHOOSE_ON = {"sface": 0, "dlib": 20}  # dlib confuses people who share a camera far more than LFW shows
+MOST_LENIENT, CODES = (4, 128), 2048
+
+
+def group(vectors, owners, rows):
+    return Group(unit(vectors.astype(float)), owners, rows, ENROLL_SAMPLES, probes_each=10)
+
+
+def lfw_groups(path):
+    """To fit on, to choose on (who enroll from 4 photos, and are only impostors to each other), and to measure on."""
+    samples = load_samples(path)
+    people = rows_by_person(samples.people)
+    fitting, choosing, measuring = (
+        group(samples.values, samples.people, [rows for rows in people if low <= len(rows) <= high])
+        for low, high in ((1, 3), (4, 5), (6, np.inf))
+    )
+    return fitting, replace(choosing, enroll_samples=4), measuring
+
+
+def orl_groups(model, cache=None):
+    """To choose on, to measure on, and both together."""
+    samples = load_samples("orl")
+    vectors = embed_photos(samples, ["orl"], model, cache)["embedding"]
+    cut = ORL_PEOPLE_TO_CHOOSE_ON[model.name]
+    people = [rows[np.isfinite(vectors[rows]).all(1)] for rows in rows_by_person(samples.people)]
+    return [group(vectors, samples.people, rows) for rows in (people[:cut], people[cut:], people)]
+
+
+def scores_of(scheme, people, rounds=ROUNDS, everyone_probes=False):
+    cohorts = [people.cohort("preset", number) for number in range(rounds)]
+    if everyone_probes:
+        cohorts = [replace(cohort, probe_rows=np.concatenate(people.rows)) for cohort in cohorts]
+    return Scores.pooled([score(scheme, cohort) for cohort in cohorts])
+
+
+def costs_of(lock, people):
+    """The thief knows all of LFW but a quarter of these people at a time."""
+    thief = Thief(lock, people.cohort("preset"))
+    return np.concatenate([thief.enumeration_costs(lock, seeded("preset", number)) for number in range(2)])
+
+
+def choose_lock(lock, features, targets):
+    """The settings of the most lenient lock that keeps to every target. The last one's people are also attacked."""
+    for size, directions in reversed(LADDER[: LADDER.index(MOST_LENIENT) + 1]):
+        settings = {"subset_size": size, "directions": directions, "codes": CODES}
+        candidate = replace(lock, **settings)
+        print("trying", settings, flush=True)
+        if all(scores_of(candidate, people, 2, everyone_probes=True).rates(0.5).fmr <= fmr for people, fmr in targets):
+            costs = np.quantile(costs_of(candidate, targets[-1][0]), [0.5, 0.1])
+            if (costs >= LOG2_COSTS[features]).all():
+                return settings
+    raise SystemExit("no lock keeps to the targets")
+
+
+def choose_threshold(cosine, targets):
+    return min(scores_of(cosine, people, everyone_probes=True).threshold(fmr) for people, fmr in targets)
+
+
+def measure(scheme, threshold, places):
+    rows = []
+    for where, people in places.items():
+        for size in (1, 3, ENROLL_SAMPLES):
+            found = Evidence(scores_of(scheme, replace(people, enroll_samples=size))).measured(where, size, threshold)
+            rows.append(
+                found._asdict() | {rate: [float(f"{x:.3g}") for x in getattr(found, rate)] for rate in ("fnmr", "fmr")}
+            )
+            print(rows[-1], flush=True)
+    return rows
+
+
+def attack(lock, people):
+    costs = np.quantile(costs_of(lock, people), [0.5, 0.1, 0]).round(1).tolist()
+    by_faces = Thief(lock, people.cohort("preset")).look_alike_costs(lock, seeded("preset"))
+    print("log2 hashes at the median, the 10th percentile and the weakest:")
+    print(f"  enumeration {costs}, look-alikes {np.quantile(by_faces, [0.5, 0.1, 0], method='lower').round(1)}")
+    return OpeningCosts(*costs, len(people.vectors))._asdict()
+
+
+def main(features, lfw_path, cache=None):
+    model = face_model(features)
+    lfw_fitting, lfw_choosing, lfw_measuring = lfw_groups(lfw_path)
+    orl_choosing, orl_measuring, all_of_orl = orl_groups(model, cache and Path(cache))
+    print("LFW's people:", *(len(people.rows) for people in (lfw_fitting, lfw_choosing, lfw_measuring)))
+
+    fitted = Lock().fit(lfw_fitting.vectors[np.concatenate(lfw_fitting.rows)])
+    np.save(FOLDER / f"{features}-centre.npy", fitted.centre.astype("<f4"))
+    np.save(FOLDER / f"{features}-whitening.npy", fitted.whitening.astype("<f4"))
+    lock, cosine = Lock(**load_whitening(features)), WhitenedCosine(**load_whitening(features))
+
+    targets = [(orl_choosing, FMR / ORL_MARGIN), (lfw_choosing, LFW_FMR[features] / LFW_MARGIN)]
+    targets = [(people, fmr) for people, fmr in targets if people.rows]
+    settings = choose_lock(lock, features, targets)
+    lock = replace(lock, **settings)
+    threshold = round(float(choose_threshold(cosine, targets)), 4)
+
+    places = {
+        f"{len(lfw_measuring.rows)} people of LFW (news photos)": lfw_measuring,
+        f"{len(orl_measuring.rows)} people of ORL (one camera)": orl_measuring,
+    }
+    about = {"model_identity": model.identity, "enroll_samples": ENROLL_SAMPLES, "fmr": FMR}
+    about["lock"] = {
+        "settings": settings | {"subsets": lock.subsets, "budget": lock.budget, "sharpness": lock.sharpness},
+        "threshold": lock.fixed_threshold,
+        "measured": measure(lock, lock.fixed_threshold, places),
+        "costs": attack(lock, lfw_measuring),
+    }
+    about["unprotected"] = {
+        "settings": {},
+        "threshold": threshold,
+        "measured": measure(cosine, threshold, places),
+        "costs": None,
+    }
+    (FOLDER / f"{features}.json").write_text(json.dumps(about, indent=1) + "\n")
+    print("all 40 of ORL:", scores_of(lock, all_of_orl).rates(0.5), scores_of(cosine, all_of_orl).rates(threshold))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
