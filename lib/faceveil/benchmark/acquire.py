@@ -1,5 +1,6 @@
 """Embed every photo of a study once, on all cores."""
 
+import io
 import zipfile
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import numpy as np
+from PIL import Image
 from tqdm import tqdm
 
 from faceveil.core.arrays import Arrays, from_bytes, stack, take, to_bytes
@@ -28,7 +30,8 @@ def embed_photos(
     """The `embedding` (N x length, NaN with no face) and the `count` of faces (N) for the N usable samples.
 
     The photos are read again from `sources`: the data, and then any background. `cache` is a private file that keeps
-    embeddings from one call to the next, for as long as their photos are there.
+    embeddings from one call to the next, for as long as their photos are there. Pictures that came as arrays
+    have no files, and are embedded from `samples.values`, in grey.
     """
     model.require()
     by_model = _read_cache(cache) if cache else {}
@@ -57,7 +60,15 @@ def embed_photos(
 def _used_photos(samples: Samples, sources: Sequence[str | Path]) -> Iterator[tuple[int, str, bytes]]:
     places = zip(samples.used["background"].tolist(), samples.used["source"].tolist(), strict=True)
     rows = {place: row for row, place in enumerate(places)}
+    from_arrays = samples.used["source"] != samples.files
+    if (from_arrays & samples.used["resized"]).any():
+        raise FaceveilError("a face model needs large pictures at full size: give the path of their folder, not arrays")
+    for row in np.flatnonzero(from_arrays).tolist():
+        Image.fromarray(samples.values[row]).save(buffer := io.BytesIO(), "PPM")
+        yield row, f"row {row}", buffer.getvalue()
     for is_background, source in enumerate(sources):
+        if from_arrays.any() and not is_background:
+            continue
         for name, content in read_files(locate(source)):
             if content and (is_background, name) in rows:
                 yield rows[is_background, name], name, content
