@@ -1,13 +1,13 @@
 """What `faceveil scores` prints and saves."""
 
-import io
 from collections.abc import Sequence
 
 import pandas as pd
 
 from faceveil.benchmark.score_rates import RatedScores
 from faceveil.core import metrics
-from faceveil.display.tables import percent, to_csv, to_latex, to_text
+from faceveil.display.tables import to_csv, to_latex, to_text
+from faceveil.display.units import percent
 
 
 def text(rated: RatedScores, notes: Sequence[str]) -> str:
@@ -21,27 +21,25 @@ def text(rated: RatedScores, notes: Sequence[str]) -> str:
 
 
 def files(rated: RatedScores) -> dict[str, bytes]:
-    from faceveil.display.plots import panels
-    from faceveil.display.plots.det_axes import draw_det, set_det_axes
+    from faceveil.display.plots import MARKER, curves
 
-    figure, (ax,) = panels(1, height=4)
-    curve = metrics.curve(genuine=rated.genuine, impostor=rated.impostor)
-    draw_det(ax, curve.fmr, curve.fnmr)
-    draw_det(ax, rated.table.FMR.to_numpy()[:1], rated.table.FNMR.to_numpy()[:1], marker="o", label=_eer(rated))
-    set_det_axes(ax, 1 / len(rated.impostor), 1 / len(rated.genuine))
-    ax.legend()
+    curve, point = metrics.curve(genuine=rated.genuine, impostor=rated.impostor), rated.table[:1]
+    measured = curve.fmr > 0
+    lines = [
+        curves.Line("DET", curve.fmr[measured], curve.fnmr[measured]),
+        curves.Line(f"EER {percent(rated.eer)}", point.FMR.to_numpy(), point.FNMR.to_numpy(), MARKER),
+    ]
+    figure = curves.det({"": lines})
 
     equal_error = {"EER": rated.eer}
     if rated.eer_interval:
         equal_error["EER low"], equal_error["EER high"] = rated.eer_interval
-    contents = {
+    return {
         "rates.csv": to_csv(rated.table.join(pd.DataFrame([equal_error]))),
-        "rates.tex": to_latex(_with_exact_thresholds(rated), f"{_eer(rated)}. {_counts(rated)}").encode(),
+        "rates.tex": to_latex(_with_exact_thresholds(rated), f"{_eer(rated)}. {_counts(rated)}", "rates").encode(),
+        "det.pdf": figure.encoded("pdf"),
+        "det.png": figure.encoded("png"),
     }
-    for kind in ("pdf", "png"):
-        figure.savefig(buffer := io.BytesIO(), format=kind, dpi=200)
-        contents[f"det.{kind}"] = buffer.getvalue()
-    return contents
 
 
 def _counts(rated: RatedScores) -> str:
