@@ -10,17 +10,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from faceveil.benchmark.trial import make_trial
+from faceveil.features.choose import choose_features
 from PIL import Image
 
 from faceveil.benchmark.configuration import Configuration
 from faceveil.benchmark.recognition import measure
-from faceveil.benchmark.trial import make_trial
 from faceveil.core.arrays import seeded, unit
 from faceveil.core.protocols import choose_protocol, make_split
 from faceveil.core.space import Space
 from faceveil.data import load_samples
 from faceveil.features import dlib
-from faceveil.features.choose import choose_features
 from faceveil.features.fit import fit_extractors
 from faceveil.workbook.params import validated
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
@@ -93,7 +92,10 @@ def evaluate(
 
 
 def _samples(values: Any, subjects: Any, groups: Any, files: Any, roles: Any, params: Params) -> Samples:
-    is_path, is_labelled = isinstance(values, str | Path), any(labels is not None for labels in (subjects, files, roles))
+    is_path, is_labelled = (
+        isinstance(values, str | Path),
+        any(labels is not None for labels in (subjects, files, roles)),
+    )
     groups_of_samples = None if groups is None or isinstance(groups, Mapping | str | Path) else groups
     if is_path or isinstance(values, Samples):
         if is_labelled or groups_of_samples is not None:
@@ -112,8 +114,14 @@ def _samples(values: Any, subjects: Any, groups: Any, files: Any, roles: Any, pa
     else:
         if isinstance(values, Samples):
             used = values.used
-            values, subjects, groups_of_samples, files, roles = (values.values, used["subject"], values.groups, values.files, used["role"])
+            values, subjects, groups_of_samples, files, roles = (
+                values.values,
+                used["subject"],
+                values.groups,
+                values.files,
+                used["role"],
+            )
         labels = {"groups": groups_of_samples, "files": files, "roles": roles}
         others = {"background": params.background, "subject_pattern": params.subject_pattern}
-        samples = steps.with_groups(samples_from_arrays(values, subjects, **labels, **others), params)  # type: ignore[arg-type]
+        samples = steps.with_groups(samples_from_arrays(values, subjects, **labels, **others), params)
     return samples.with_groups(groups) if isinstance(groups, Mapping) else samples

@@ -78,7 +78,9 @@ class Result:
             raise FaceveilError(f"{path} exists, and is no report of faceveil's: choose another name")
         rendered = [exhibit.render() for exhibit in self._exhibits]
         files = {name: content for _, own in rendered for name, content in own.items()}
-        write_privately(path, report_page([item for item, _ in rendered if item], files.__getitem__, versions()).encode())
+        write_privately(
+            path, report_page([item for item, _ in rendered if item], files.__getitem__, versions()).encode()
+        )
         return path
 
     def __repr__(self) -> str:

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from faceveil.benchmark.outcomes import tabulate
+from faceveil.benchmark.scores import enroll
 
 from faceveil import attacks, eer
 from faceveil.attacks import Inverter, Linker, generic, linkage
 from faceveil.benchmark.audit import audit, invert
 from faceveil.benchmark.configuration import Configuration
-from faceveil.benchmark.outcomes import tabulate
-from faceveil.benchmark.scores import enroll
 from faceveil.core.arrays import seeded, take, unit
 from support import feature_split, load, settled, trial_of, write_npz
 

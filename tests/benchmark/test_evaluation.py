@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from faceveil.benchmark.comparison import comparison_table, criteria_table, differences_table, make_entry
+from faceveil.benchmark.outcomes import Outcome, tabulate
+from faceveil.benchmark.scores import score
+from faceveil.benchmark.summary import accuracy_conclusion
 
 from faceveil import FaceveilError
 from faceveil.benchmark import claims, training
 from faceveil.benchmark.audit import audit
-from faceveil.benchmark.comparison import comparison_table, criteria_table, differences_table, make_entry
 from faceveil.benchmark.configuration import Configuration, configurations, headlines
-from faceveil.benchmark.outcomes import Outcome, tabulate
 from faceveil.benchmark.recognition import measure
-from faceveil.benchmark.scores import score
-from faceveil.benchmark.summary import accuracy_conclusion
 from faceveil.benchmark.tuning import strongest
 from faceveil.core.arrays import seeded
 from faceveil.core.intervals import rate_interval, resampled_people, resampled_rates

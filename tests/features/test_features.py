@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
+from faceveil.benchmark.scores import score
+from faceveil.features.acquire import embed_photos
+from faceveil.features.choose import feature_lengths
 from PIL import Image
 from sklearn.decomposition import PCA
 
 from faceveil import FaceveilError
 from faceveil.benchmark.configuration import configurations
-from faceveil.benchmark.scores import score
 from faceveil.core.arrays import flat, from_bytes, seeded, to_bytes, unit
 from faceveil.core.protocols import make_split
 from faceveil.features import dlib
-from faceveil.features.acquire import embed_photos
 from faceveil.features.binary import evolve_code
-from faceveil.features.choose import feature_lengths
 from faceveil.features.extractor import Extractor
 from faceveil.features.pca import fit_eigenfaces
 from faceveil.schemes.unprotected import Unprotected

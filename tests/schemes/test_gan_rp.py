@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import torch
+from faceveil.benchmark.scores import score
 
 from faceveil import FaceveilError
-from faceveil.benchmark.scores import score
 from faceveil.core.arrays import take
 from faceveil.schemes.gan import check_device
 from faceveil.schemes.gan_rp import GanRp, shapes_of

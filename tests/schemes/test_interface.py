@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from faceveil.benchmark.scores import NORMAL, STOLEN_TOKEN, enroll, score
 
 from faceveil import FaceveilError
-from faceveil.benchmark.scores import NORMAL, STOLEN_TOKEN, enroll, score
 from faceveil.core.arrays import from_bytes, take, to_bytes
 from faceveil.schemes import SCHEMES, THREATS, make_scheme
 

@@ -1,9 +1,9 @@
 import pytest
+from faceveil.display.widgets import Explorer
 
 from faceveil.benchmark.configuration import Configuration
 from faceveil.benchmark.recognition import measure
 from faceveil.display.tables import percent
-from faceveil.display.widgets import Explorer
 
 
 @pytest.fixture(scope="module")

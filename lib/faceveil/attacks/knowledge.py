@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
-from faceveil.core.arrays import Array, matrix_power, unit
+from faceveil.core.arrays import Array, unit
 from faceveil.core.covariance import principal_axes
 from faceveil.core.space import Space
-
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The records of one split that attacks are aimed at, and the judge of what they achieve."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

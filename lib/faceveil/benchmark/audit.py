@@ -30,7 +30,10 @@ def audit(trial: Trial, extra: Sequence[Any] = ()) -> list[Outcome]:
         others = trial.estimates(attack, *systems, *([trial.renewed_victims] if can_renew else []))
         *of_systems, of_renewed = np.split(others, np.cumsum([len(system) for system in systems]))
         combined = _averaged([estimates[attack], *of_systems], trial.knowledge.mean)
-        outcomes += [*trial.judge(threat, "several_records", combined), _gain(trial, threat, combined, estimates[attack])]
+        outcomes += [
+            *trial.judge(threat, "several_records", combined),
+            _gain(trial, threat, combined, estimates[attack]),
+        ]
         if can_renew:
             outcomes += _link_by_inversion(trial, threat, estimates[attack][trial.renewable], of_renewed)
     if can_renew:

@@ -49,7 +49,9 @@ class Bench:
     pretrained_by: Any = None  # the scheme that made those, at any shape
     extra_attacks: Sequence[Any] = ()  # which meet every scheme
 
-    def evaluate(self, configurations: Sequence[Configuration], progress: Progress = lambda items, *_: items) -> Measurements:
+    def evaluate(
+        self, configurations: Sequence[Configuration], progress: Progress = lambda items, *_: items
+    ) -> Measurements:
         """Check, measure and attack them all. `progress` may wrap each loop, given its length and what it does."""
         for configuration in configurations:
             self.check(configuration)

@@ -81,7 +81,7 @@ def paper_shape(has_bits: bool, length: int) -> int:
     return 2 if not has_bits and length % 2 == 0 and length > 2 else 1
 
 
-def requests(schemes: SchemeList, settings: SchemeSettings = {}, gan_settings: Mapping[str, Any] = {}) -> list[Request]:
+def requests(schemes: SchemeList, settings: SchemeSettings, gan_settings: Mapping[str, Any]) -> list[Request]:
     """A name or a class has its open sizes chosen. An object is measured as it is, unless it is a lone default."""
     entries = list(_entries(schemes))
     for label in settings.keys() - {entry[0] for entry in entries}:

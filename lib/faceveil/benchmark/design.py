@@ -43,7 +43,9 @@ def choose_features(
     names = settings.features or (FITTED if samples.are_photos else (GIVEN,))
     _check_feature_types(names, samples)
     settings = replace(settings, features=names)
-    fitted_rows = [protocol.split(repeat).fit_rows for repeat in range(protocol.repeats if settings.needs_fitting else 1)]
+    fitted_rows = [
+        protocol.split(repeat).fit_rows for repeat in range(protocol.repeats if settings.needs_fitting else 1)
+    ]
     if not settings.needs_fitting:
         return settings
     if "binary" in names and len(np.unique(samples.people[fitted_rows[0]])) == len(fitted_rows[0]):

@@ -17,7 +17,8 @@ def identification(study: Study, recognition: Recognition, settings: Settings) -
     if not recognition.is_graded:
         return []
     return [
-        {"scenario": row["scenario"], "repeat": row["repeat"]} | search(recognition.scores(row["repeat"], row["scenario"]))
+        {"scenario": row["scenario"], "repeat": row["repeat"]}
+        | search(recognition.scores(row["repeat"], row["scenario"]))
         for row in recognition.rows
     ]
 

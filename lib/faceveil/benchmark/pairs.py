@@ -18,6 +18,7 @@ from faceveil.schemes.scoring import NORMAL, has_token, scenarios
 
 BATCH = 100  # pairs that share a key: each pair's distance has the same law, and keys are dear to draw
 DISTINCT_KEYS = 20
+SQUARE = 10
 
 
 def pair_accuracy(study: Study, recognition: Recognition, settings: Settings) -> Rows:
@@ -31,7 +32,9 @@ def pair_accuracy(study: Study, recognition: Recognition, settings: Settings) ->
     for fold, bare in study.pair_folds.items():
         split, tested = study.with_vectors(bare, configuration.features), pairs.fold == fold
         if len(split.fit_rows) < 2:
-            raise FaceveilError(f"fold {fold} of the pairs leaves no other photos to fit on: use folds that share fewer")
+            raise FaceveilError(
+                f"fold {fold} of the pairs leaves no other photos to fit on: use folds that share fewer"
+            )
         rehearsed = tuple(rehearsal.key for rehearsal in split.rehearsals)
         if rehearsed not in sized:
             choice = choose_settings(configuration, split.rehearsals, settings.fmr)
@@ -67,13 +70,14 @@ def pair_distances(scheme: Scheme, vectors: Array, pairs: Pairs, wanted: Array |
             distances[batch] = scheme.simulate(samples, probes, _key_rng(number)).diagonal()
             continue
         records = scheme.enroll(samples, [_key_rng(number) for _ in batch])
-        strangers_token = None
+        tokens = None
         if has_token(scheme) and scenario == NORMAL:
-            strangers_token = scheme.enroll(samples[:1], [_key_rng(number + 1)])[TOKEN]
-        for index, pair in enumerate(batch):
-            own = slice(index, index + 1)
-            token = None if pairs.same[pair] else strangers_token
-            distances[pair] = scheme.distance(take(records, own), probes[own], token)[0, 0]
+            tokens = records[TOKEN].copy()
+            tokens[~pairs.same[batch]] = scheme.enroll(samples[:1], [_key_rng(number + 1)])[TOKEN]
+        # Only the diagonal is wanted, but a call for each pair would cost more than small squares do.
+        for square in blocks(len(batch), 1, SQUARE):
+            own_tokens = None if tokens is None else tokens[square]
+            distances[batch[square]] = scheme.distance(take(records, square), probes[square], own_tokens).diagonal()
     return distances
 
 

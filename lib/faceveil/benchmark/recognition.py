@@ -108,7 +108,9 @@ class Recognition:
     @classmethod
     def joined(cls, splits: Sequence[Self]) -> Self:
         rows = [row for split in splits for row in split.rows]
-        return cls(splits[0].configuration, rows, {key: array for split in splits for key, array in split.arrays.items()})
+        return cls(
+            splits[0].configuration, rows, {key: array for split in splits for key, array in split.arrays.items()}
+        )
 
     def _of_splits(self, name: str, scenario: str | None) -> Array:
         return np.array([self.arrays[f"{row['repeat']}/{row['scenario']}/{name}"] for row in self.rows_of(scenario)])
@@ -129,7 +131,8 @@ def measure_split(configuration: Configuration, split: Split, settings: Settings
     size, is_graded = record_bytes(scheme, enroll(scheme, people.only(slice(1)))), scheme.fixed_threshold is None
     counts = intervals.resampled_people(people.owners.max() + 1, settings.seed)
 
-    rows, arrays = [], {}
+    rows: Rows = []
+    arrays: Arrays = {}
     for scenario in scenarios(scheme):
         scores = score(scheme, people, scenario, settings.max_comparisons)
         sides = {"genuine": np.sort(scores.genuine), "impostor": np.sort(scores.impostor)}

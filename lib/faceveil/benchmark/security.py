@@ -47,8 +47,13 @@ class Security:
     def find(self, metric: str, threat: str, target: str | None = None, attack: str = WORST_CASE) -> Finding:
         """At the first FMR that was asked for."""
         for row in self.rows:
-            if (row["metric"], row["threat"], row["attack"]) == (metric, threat, attack) and target in (None, row["target"]):
-                return Finding(row["value"], row["chance"], row["standard_error"], row["strongest"] or attack, row["basis"])
+            if (row["metric"], row["threat"], row["attack"]) == (metric, threat, attack) and target in (
+                None,
+                row["target"],
+            ):
+                return Finding(
+                    row["value"], row["chance"], row["standard_error"], row["strongest"] or attack, row["basis"]
+                )
         return Finding()
 
     def packed(self) -> Arrays:
@@ -138,7 +143,9 @@ def _pooled(group: Sequence[Outcome]) -> Rows:
         return [row | figures for figures in (found if first.metric == "linkability" else found[:1])]
     values = np.concatenate(parts).astype(float)
     if first.metric in ("log2_hashes", "seconds"):
-        return [row | {"metric": f"{first.metric}_{name}", "value": np.quantile(values, q)} for name, q in QUANTILES.items()]
+        return [
+            row | {"metric": f"{first.metric}_{name}", "value": np.quantile(values, q)} for name, q in QUANTILES.items()
+        ]
     middle: Any = np.median if first.metric.endswith("cosine") else np.mean
     spread = values
     if first.control is not None:

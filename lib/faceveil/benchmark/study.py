@@ -100,11 +100,11 @@ def extract_features(study: Study, settings: FeatureSettings, embeddings: Mappin
         fitted = first_fit if split is first else fit_split(study, settings, split)
         return [fitted.extractors[name](values) for name in fitted_names]
 
-    splits = {}
+    splits: dict[str, Split] = {}
     for split in [*study.bare_splits, *study.pair_folds.values()] if fitted_names else []:
         splits |= {part.key: part for part in (split, *split.rehearsals)}
     each = in_threads if values.nbytes < SMALL_INPUT_BYTES else map
-    extracted = dict(zip(splits, each(vectors_of, splits.values()), strict=True))  # type: ignore[operator]
+    extracted = dict(zip(splits, each(vectors_of, splits.values()), strict=True))
 
     features = {}
     for name, extractor in first_fit.extractors.items():

@@ -88,5 +88,3 @@ def strongest(rungs: int, rates_at: Callable[[int], Rates], fmr: float) -> tuple
     while rung > 0 and rates(rung).fmr > fmr:
         rung -= 1
     return rung, bool(rates(rung).fnmr > MAX_FNMR or rates(rung).fmr > fmr)
-
-

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 
+from faceveil import __version__
 from faceveil.cli import scores, store, workbook
 from faceveil.cli.parsing import ERROR, INTERRUPTED, Parser
 from faceveil.core.errors import FaceveilError
@@ -10,6 +11,7 @@ from faceveil.core.errors import FaceveilError
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="faceveil", description="Reproduce, attack and compare cancelable face templates.")
+    parser.add_argument("--version", action="version", version=f"faceveil {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for group in (workbook, scores, store):
         group.add_commands(commands)

@@ -70,7 +70,11 @@ def _parameters(options: argparse.Namespace) -> tuple["Params", str | Path | Non
     for key in saved.keys() - given.keys():
         print(f"From a notebook's parameter cell: {key} = {saved[key]!r}")
     start = {key: Path.cwd() if key in given else workbook_root() for key in PATHS}
-    paths = {key: start[key] / Path(path).expanduser() for key in PATHS if (path := getattr(params, key)) not in (None, "orl")}
+    paths = {
+        key: start[key] / Path(path).expanduser()
+        for key in PATHS
+        if (path := getattr(params, key)) not in (None, "orl")
+    }
     return params.updated(**paths), options.out.absolute() if options.out else run_dir
 
 

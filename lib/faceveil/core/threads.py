@@ -22,7 +22,9 @@ def in_threads(function: Callable[[Any], Result], items: Iterable[Any]) -> Itera
     return Parallel(n_jobs=-1, backend="threading", return_as="generator")(map(delayed(function), items))
 
 
-def here_or_on_all_cores(function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], count: int) -> Iterator[Result]:
+def here_or_on_all_cores(
+    function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], count: int
+) -> Iterator[Result]:
     """Like `on_all_cores` for `count` calls, but in this process for as long as the rest looks short."""
     calls, started = iter(calls), perf_counter()
     for done, call in enumerate(calls, 1):

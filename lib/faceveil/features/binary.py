@@ -42,16 +42,16 @@ def evolve_code(
     coordinates = eigenfaces.coordinates(inputs).astype(float)
     whitening = _within_person_whitening(coordinates, people)
     judged = _whole_people(people, rng)
-    points, same = coordinates[judged] @ whitening, np.flatnonzero(people[judged, None] == people[judged])
+    points, same = coordinates[judged] @ whitening, same_person(people[judged])
 
     start = orthonormal(len(whitening), bits, rng, float).T
     population = [start] + [_mutated(start, rng) for _ in range(POPULATION - 1)]
-    history = [[_fitness(points, code, same) for code in population]]
+    history = [[fitness(code, points, same) for code in population]]
     for _ in range(generations):
         parents = [population[index] for index in np.argsort(history[-1])[-PARENTS:]]
         children = [_mutated(_crossed(parents, rng), rng) for _ in range(POPULATION - PARENTS)]
         population = parents + children
-        history.append(sorted(history[-1])[-PARENTS:] + [_fitness(points, code, same) for code in children])
+        history.append(sorted(history[-1])[-PARENTS:] + [fitness(code, points, same) for code in children])
     best = population[np.argmax(history[-1])] if generations else start
 
     def extractor(code: Array) -> Extractor:
@@ -79,10 +79,15 @@ def _whole_people(people: Array, rng: Generator) -> Array:
     return np.concatenate(sorted(rows, key=lambda own: len(own) == 1))[:FITNESS_SAMPLES]
 
 
-def _fitness(points: Array, code: Array, same: Array) -> float:
+def same_person(people: Array) -> Array:
+    """The flat places, in samples x samples, at which both are one person's."""
+    return np.flatnonzero(people[:, None] == people)
+
+
+def fitness(code: Array, points: Array, same: Array) -> float:
     """The decidability d' between the agreement of two people's codes and that of one person's.
 
-    `same` holds the flat places, in points x points, at which both points are one person's.
+    `code` is bits x dimensions, `points` is samples x dimensions, and `same` is from `same_person`.
     """
     signs = np.sign(points @ code.T).astype(np.float32)
     agreement = (signs @ signs.T).ravel().astype(float)

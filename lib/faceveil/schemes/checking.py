@@ -1,7 +1,6 @@
 """Try a scheme on a few faces before it is measured, since a slip in it would read as a secure result."""
 
 from collections.abc import Mapping, Set
-from dataclasses import is_dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -20,7 +19,7 @@ def check_interface(name: str, scheme: Any) -> None:
     """What can be seen without running the scheme."""
     if missing := [member for member in MEMBERS if not hasattr(scheme, member)]:
         raise FaceveilError(f"scheme {name} lacks {', '.join(missing)}: see docs/own-scheme.md")
-    if not is_dataclass(scheme):
+    if not hasattr(scheme, "__dataclass_fields__"):
         raise FaceveilError(f"scheme {name} must be a dataclass of its settings: add @dataclass(frozen=True)")
     exposes = scheme.exposes
     is_well_formed = isinstance(exposes, Mapping) and set(exposes) == set(THREATS)
@@ -51,7 +50,7 @@ def check_behaviour(name: str, scheme: Any, faces: Array, enroll_samples: int) -
     _check_distances(name, distances)
     if not np.allclose(distances, fitted.distance(again, probes.copy()), atol=1e-4):
         raise FaceveilError(f"{name}.enroll gives other records for the same rngs: draw all randomness from them")
-    own = np.eye(*distances.shape, dtype=bool)
+    own = np.eye(PEOPLE, PEOPLE + 1) == 1
     if distances[own].min() > distances[~own].max():
         raise FaceveilError(f"{name}.distance is highest for the enrolled face: negate it, so that less is more alike")
     if TOKEN in records:

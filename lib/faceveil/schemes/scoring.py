@@ -89,6 +89,9 @@ def _distances(scheme: Scheme, cohort: Cohort, scenario: str) -> Array:
 def _own_tokens(scheme: Scheme, cohort: Cohort) -> Array:
     """The token of each probe's owner. Those who only serve as impostors are issued one too."""
     owners, first_probes = np.unique(cohort.probe_owners, return_index=True)
+    if hasattr(scheme, "issue_tokens"):  # far quicker than enrolling
+        holders = replace(cohort, enroll_rows=cohort.probe_rows[first_probes, None])
+        return scheme.issue_tokens(holders.rngs())[owners.searchsorted(cohort.probe_owners)]
     rows = np.repeat(cohort.probe_rows[first_probes, None], cohort.enroll_rows.shape[1], axis=1)
     has_probes = np.isin(cohort.people, owners)
     rows[owners.searchsorted(cohort.people[has_probes])] = cohort.enroll_rows[has_probes]

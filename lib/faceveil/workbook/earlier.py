@@ -31,7 +31,12 @@ def adopt(folder: Path, start_ledger: Callable[[dict[str, list[str]]], None]) ->
     for stamp in stamps.values():
         names += [*stamp["files"], f"notebooks/{stamp['name']}.ipynb"]
     present = [name for name in names if (folder / name).is_file()]
-    start_ledger({name: [digest((folder / name).read_bytes())] * ((folder / name).stat().st_mtime <= finished) for name in present})
+    start_ledger(
+        {
+            name: [digest((folder / name).read_bytes())] * ((folder / name).stat().st_mtime <= finished)
+            for name in present
+        }
+    )
 
     for path, stamp in stamps.items():
         for name in stamp["saved"].values():

@@ -54,7 +54,7 @@ class _LastingClient(AsyncKernelClient):
         if not self.is_ready:
             super().start_channels(*arguments, **options)
 
-    async def wait_for_ready(self, timeout: float | None = None) -> None:  # type: ignore[override]
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
         if not self.is_ready:
             await self._async_wait_for_ready(timeout)
             self.is_ready = True
@@ -71,7 +71,9 @@ class Kernel(AsyncKernelManager):
         if os.name == "posix":
             self.transport, self.ip = "ipc", f"{self._sockets.name}/kernel"
         environment = os.environ | ONE_THREAD | {"LOKY_MAX_CPU_COUNT": str(cores), "PYTHONNOUSERSITE": "1", DRIVEN: "1"}
-        run_sync(self.start_kernel)(cwd=str(cwd), env=environment, stdout=DEVNULL, stderr=DEVNULL)  # cells report errors
+        run_sync(self.start_kernel)(
+            cwd=str(cwd), env=environment, stdout=DEVNULL, stderr=DEVNULL
+        )  # cells report errors
         self._client = super().client()
 
     @property

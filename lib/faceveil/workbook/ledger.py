@@ -30,7 +30,9 @@ def write_privately(path: Path, content: bytes) -> None:
         finally:
             Path(temporary).unlink(missing_ok=True)
     except OSError as error:
-        raise FaceveilError(f"{path} cannot be written ({error.strerror}): make room, or choose another folder") from None
+        raise FaceveilError(
+            f"{path} cannot be written ({error.strerror}): make room, or choose another folder"
+        ) from None
 
 
 class Ledger:
@@ -53,7 +55,9 @@ class Ledger:
         """
         state = self.read()
         before = state["written"]
-        changed = {name: new for name, new in wanted.items() if before.get(name) != [new] or not (self.folder / name).exists()}
+        changed = {
+            name: new for name, new in wanted.items() if before.get(name) != [new] or not (self.folder / name).exists()
+        }
         dropped = [name for name in before if name not in wanted and name not in keep]
         if not changed and not dropped:
             return []

@@ -69,7 +69,9 @@ def saved_values(root: Path) -> dict[str, Any]:
             try:
                 exec(source if is_parameter_cell else "", values)
             except Exception as error:  # a user's cell can fail in any way
-                raise FaceveilError(f"the parameter cell of {path} fails ({type(error).__name__}: {error}): mend it") from None
+                raise FaceveilError(
+                    f"the parameter cell of {path} fails ({type(error).__name__}: {error}): mend it"
+                ) from None
         names = {key: key for key in own_keys(stage)} | ({"run_dir": "run_dir"} if stage == DATA else {})
         for name, key in ((SELECTION if stage == SWEEP else {}) | names).items():
             if values.get(name) is not None:
@@ -79,7 +81,9 @@ def saved_values(root: Path) -> dict[str, Any]:
 
 def input_fingerprints(params: Params, source: dict[str, str]) -> dict[str, str]:
     """A hash of each input of 01. `source` has that of the data already."""
-    found = {"data": source["fingerprint"]} | ({"background": fingerprint(params.background)} if params.background else {})
+    found = {"data": source["fingerprint"]} | (
+        {"background": fingerprint(params.background)} if params.background else {}
+    )
     for key in ("pairs", "groups"):
         if path := getattr(params, key):
             if not Path(path).expanduser().is_file():

@@ -21,7 +21,9 @@ class Provenance:
         names = params.schemes.values() if isinstance(params.schemes, dict) else params.schemes
         self._own_modules = sorted({scheme_class(name).__module__ for name in names if ":" in name})
         self._library = _hash([repr(versions()), *sorted(PACKAGE.rglob("*.py")), *PACKAGE.rglob("*.j2")])
-        self._notebook = cache(lambda stage: _hash(code for is_given, code in code_cells(notebook(stage, root)) if not is_given))
+        self._notebook = cache(
+            lambda stage: _hash(code for is_given, code in code_cells(notebook(stage, root)) if not is_given)
+        )
         self._sources = cache(lambda module: _hash(self._files_of(module)))
         for module in self._own_modules:  # now, since an edit in the middle of a run must not pass for what ran
             self._sources(module)
@@ -33,7 +35,11 @@ class Provenance:
         if stage == FEATURES:
             parts += [model.identity for name in self._params.features or [] if (model := face_model(name))]
         elif stage != stamp.name:
-            parts += [self._sources(module) for module in self._own_modules if stamp.asked.get("class", "").startswith(f"{module}:")]
+            parts += [
+                self._sources(module)
+                for module in self._own_modules
+                if stamp.asked.get("class", "").startswith(f"{module}:")
+            ]
         elif stage > SWEEP:
             parts += map(self._sources, self._own_modules)
         return _hash(parts)
@@ -43,7 +49,9 @@ class Provenance:
         others = {}
         for name, loaded in list(sys.modules.items()):
             path = Path(getattr(loaded, "__file__", None) or "")
-            if path.is_relative_to(self._root) and not (path.is_relative_to(sys.prefix) or path.is_relative_to(PACKAGE)):
+            if path.is_relative_to(self._root) and not (
+                path.is_relative_to(sys.prefix) or path.is_relative_to(PACKAGE)
+            ):
                 others[name] = path
         files = [Path(sys.modules[module].__file__ or "")]
         for path in files:  # which grows

@@ -1,6 +1,5 @@
 """Read the results of a run's stages."""
 
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +16,7 @@ from faceveil.core.errors import unknown
 from faceveil.data import Samples
 from faceveil.data.pairs import Pairs
 from faceveil.features.extractor import Extractor
-from faceveil.features.fit import FITTED
+from faceveil.features.fit import FITTED, FeatureSettings
 from faceveil.schemes.gan_rp import GanRp
 from faceveil.workbook import steps
 from faceveil.workbook.folder import DATA, EER, FEATURES, GAN, SECURITY, SWEEP, RunFolder, Stamp, part_name
@@ -77,7 +76,9 @@ class Run:
 
     def recognitions(self) -> list[Recognition]:
         """Of the sweep, without the baselines."""
-        return [Recognition.unpacked(each, self.load(part_name(each.name), "recognition")) for each in self.configurations]
+        return [
+            Recognition.unpacked(each, self.load(part_name(each.name), "recognition")) for each in self.configurations
+        ]
 
     def measurements(self) -> Measurements:
         """All that 04 to 06 have measured."""
@@ -91,7 +92,10 @@ class CalibrationInputs(NamedTuple):
     features: str  # as the parameter has it
     inputs: Array  # embeddings, or pictures for `pca` and `binary`
     people: Array
-    params: Params
+    feature_settings: FeatureSettings
+    gan_settings: dict[str, Any]
+    enroll_samples: int
+    seed: int
 
 
 def is_run_folder(path: str | Path) -> bool:
@@ -107,5 +111,10 @@ def calibration_inputs(run_dir: str | Path, features: str | None = None) -> Cali
     if features not in names:
         raise unknown("feature type for this run", features, names)
     samples = run.study.samples
-    inputs = samples.values if features in (*FITTED, GIVEN) else run.load(FEATURES, "embeddings")[feature_name(features)]
-    return CalibrationInputs(features, inputs, samples.people, params.updated(features=features, device="cpu"))
+    inputs = (
+        samples.values if features in (*FITTED, GIVEN) else run.load(FEATURES, "embeddings")[feature_name(features)]
+    )
+    settings, gan = steps.feature_settings(params.updated(features=features)), params.gan_settings | {"device": "cpu"}
+    return CalibrationInputs(
+        features, inputs, samples.people, settings, gan, run.study.protocol.enroll_samples, params.seed
+    )

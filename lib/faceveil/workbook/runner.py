@@ -13,8 +13,21 @@ from tqdm import tqdm
 
 from faceveil.core.errors import FaceveilError
 from faceveil.data import locate
-from faceveil.workbook.folder import COMPARISON, DATA, EER, FEATURES, GAN, SECURITY, STAGES, SUMMARIES, SWEEP
-from faceveil.workbook.folder import RunFolder, Stamp, part_name, stage_of
+from faceveil.workbook.folder import (
+    COMPARISON,
+    DATA,
+    EER,
+    FEATURES,
+    GAN,
+    SECURITY,
+    STAGES,
+    SUMMARIES,
+    SWEEP,
+    RunFolder,
+    Stamp,
+    part_name,
+    stage_of,
+)
 from faceveil.workbook.ledger import digest
 from faceveil.workbook.notebooks import SELECTION, input_fingerprints, notebook, own_keys
 from faceveil.workbook.params import Params
@@ -58,7 +71,9 @@ class Runner:
                 with self.folder.lock("run").acquire(timeout=0):
                     return self._execute_all(submit)
             except Timeout:
-                raise FaceveilError(f"another run is writing to {self.folder.path}: wait, or choose another --out") from None
+                raise FaceveilError(
+                    f"another run is writing to {self.folder.path}: wait, or choose another --out"
+                ) from None
 
     def _check_before_writing(self) -> None:
         """Refuse what cannot work, and say what is about to happen."""
@@ -109,9 +124,12 @@ class Runner:
             self._sign(SWEEP)
             progress.total += len(sweep.planned)
             # The last schemes of the table are the slowest, and should not be the last to start.
-            parts = {part_name(each.name): {key: each.columns[key] for key in SELECTION} for each in reversed(sweep.planned)}
-            for step in (parts, {SECURITY: {}, EER: {}}, {COMPARISON: {}}):
-                executed += self._execute(step, submit, progress)
+            parts = {
+                part_name(each.name): {key: each.columns[key] for key in SELECTION} for each in reversed(sweep.planned)
+            }
+            executed += self._execute(parts, submit, progress)
+            executed += self._execute({SECURITY: {}, EER: {}}, submit, progress)
+            executed += self._execute({COMPARISON: {}}, submit, progress)
         shutil.rmtree(scratch, ignore_errors=True)
         self._say_set_aside(write_summaries(self.folder))
         return executed
@@ -121,7 +139,12 @@ class Runner:
         from faceveil.workbook.kernel import Task
 
         tasks = [
-            Task(name, notebook(stage_of(name), self.root), self._parameters(stage_of(name)) | more, self.folder.stages / "executing")
+            Task(
+                name,
+                notebook(stage_of(name), self.root),
+                self._parameters(stage_of(name)) | more,
+                self.folder.stages / "executing",
+            )
             for name, more in step.items()
             if not self._is_current(name)
         ]
@@ -131,7 +154,9 @@ class Runner:
             name, content, failure = future.result()
             if failure:
                 self._stop_kernels()
-                self._say_set_aside(self.folder.withdraw(name).set_aside + self.folder.publish({f"notebooks/{name}.ipynb": content}))
+                self._say_set_aside(
+                    self.folder.withdraw(name).set_aside + self.folder.publish({f"notebooks/{name}.ipynb": content})
+                )
                 raise FaceveilError(f"{name} failed: {failure} (see {self.folder.path / 'notebooks' / name}.ipynb)")
             self._sign(name, content)
             progress.update()

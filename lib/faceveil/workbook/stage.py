@@ -82,7 +82,9 @@ class Stage:
         if changed := [key for key, value in self._given.items() if self._values.get(key) != value]:
             raise FaceveilError(f"{changed[0]} has changed since this notebook's first cells ran: run it from the top")
         if self.name != DATA and not self._given["run_dir"] and places.chosen_folder().path != self.folder.path:
-            raise FaceveilError(f"01 has chosen the run {places.shown(places.chosen_folder().path)}: run the notebooks from 02")
+            raise FaceveilError(
+                f"01 has chosen the run {places.shown(places.chosen_folder().path)}: run the notebooks from 02"
+            )
         for source, source_id in self.inputs.items():
             try:
                 is_same = self.folder.fresh(source).id == source_id
@@ -135,7 +137,9 @@ class Stage:
         rendered = [exhibit.render() for exhibit in self._exhibits.values()]
         files = {path: content for _, own in rendered for path, content in own.items()}
         saved, published = ({key: digest(content) for key, content in side.items()} for side in (self._saved, files))
-        contents = dict(zip([*saved.values(), *published.values()], [*self._saved.values(), *files.values()], strict=True))
+        contents = dict(
+            zip([*saved.values(), *published.values()], [*self._saved.values(), *files.values()], strict=True)
+        )
         params = self.params.model_dump()
         tables = {path: content for path, content in published.items() if path.endswith(".csv")}
         stamp = Stamp(
@@ -155,7 +159,9 @@ class Stage:
     def tell(self, changes: Changes) -> None:
         numbers = sorted({stage_of(name)[:2] for name in changes.outdated} - {self.name[:2]})
         if numbers and not self.is_driven:
-            print(f"This has outdated the results of {listed(numbers)} in {places.shown(self.folder.path)}: run those again.")
+            print(
+                f"This has outdated the results of {listed(numbers)} in {places.shown(self.folder.path)}: run those again."
+            )
         for name in changes.set_aside:
             print(f"A file of yours was in the way, and is now {name}.", file=sys.stderr)
 

@@ -1,12 +1,11 @@
 """The bookkeeping of each notebook, so that its own cells can be about the method."""
 
 import json
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from faceveil.benchmark.configuration import Configuration, SchemeList, baseline, check_names
+from faceveil.benchmark.configuration import Configuration, SchemeList, baseline, check_names, paper_shape
 from faceveil.benchmark.design import feature_name
 from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.recognition import Recognition
@@ -78,6 +77,13 @@ class SweepStage(Stage):
             names = ", ".join(configuration.name for configuration in self.planned)
             raise FaceveilError(f"nothing in the sweep has {selection}; it holds {names}")
 
+    @property
+    def example(self) -> Configuration:
+        """A shape for the notebook to show by hand: that of its first part or, for another scheme, the paper's."""
+        first = max(self.selected, key=lambda configuration: configuration.is_headline)
+        kind = self.run.study.features[first.features]
+        return first if first.o else replace(first, o=paper_shape(kind.space.kind == "bits", kind.length))
+
     def stamp_plan(self) -> None:
         parts = {part_name(configuration.name): self._asked_of(configuration) for configuration in self.planned}
         old = self.folder.stamp(SWEEP)
@@ -132,9 +138,16 @@ class MeasuringStage(Stage):
         """
         folder, settings = self.folder.stages / "reusable" / self.name, repr(steps.bench_settings(self.params))
         stamps = [self.run.stamp(source) for source in sources]
-        keys = [json.dumps([stamp.id, stamp.code, settings, sources[:number].count(stamp.name)]) for number, stamp in enumerate(stamps)]
+        keys = [
+            json.dumps([stamp.id, stamp.code, settings, sources[:number].count(stamp.name)])
+            for number, stamp in enumerate(stamps)
+        ]
         paths = [folder / digest(key.encode()) for key in keys]
-        known = {number: from_bytes(path.read_bytes()) for number, path in enumerate(paths) if path.exists() and self.is_driven}
+        known = {
+            number: from_bytes(path.read_bytes())
+            for number, path in enumerate(paths)
+            if path.exists() and self.is_driven
+        }
         missing = [number for number in range(len(paths)) if number not in known]
         for number, arrays in zip(missing, compute(missing), strict=True):
             known[number] = arrays
@@ -219,7 +232,11 @@ class ComparisonStage(Stage):
         own = steps.plan(self.params.updated(scheme_settings=None), self.run.lengths, schemes)
         check_names([*own, *(recognition.configuration for recognition in result.recognitions)])
         added = bench.evaluate(own)
-        result = replace(result, recognitions=[*result.recognitions, *added.recognitions], attacked={**result.attacked, **added.attacked})
+        result = replace(
+            result,
+            recognitions=[*result.recognitions, *added.recognitions],
+            attacked={**result.attacked, **added.attacked},
+        )
         self.keep(all_exhibits(result), recognition_files(result), security_files(result))
         self.keep([score_files(result.study.samples, recognition) for recognition in added.recognitions])
         return result

@@ -38,7 +38,11 @@ def with_groups(samples: Samples, params: Params) -> Samples:
 
 def choose_protocol(samples: Samples, params: Params) -> Protocol:
     return design.choose_protocol(
-        samples, protocol=params.protocol, enroll_samples=params.enroll_samples, repeats=params.repeats, seed=params.seed
+        samples,
+        protocol=params.protocol,
+        enroll_samples=params.enroll_samples,
+        repeats=params.repeats,
+        seed=params.seed,
     )
 
 

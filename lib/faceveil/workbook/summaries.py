@@ -5,14 +5,17 @@ import platform
 from functools import cache
 from importlib.metadata import version
 
+from faceveil import __version__
 from faceveil.workbook.folder import DATA, STAGES, RunFolder
 
-PACKAGES = ("faceveil", "numpy", "scipy", "pandas", "scikit-learn", "torch", "pillow", "papermill")
+PACKAGES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "pillow", "papermill")
 
 
 @cache
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {package: version(package) for package in PACKAGES}
+    return {"faceveil": __version__, "python": platform.python_version()} | {
+        package: version(package) for package in PACKAGES
+    }
 
 
 def write_summaries(folder: RunFolder) -> list[str]:

@@ -140,7 +140,7 @@ class Cards:
     def _repr_html_(self) -> str:
         lines = [f"<h3>{escape(self.title)}</h3>"] if self.title else []
         for card in self.cards:
-            answer = f"{escape(card.question)} {MARKS.get(card.tone, "")} {escape(card.answer)}"
+            answer = f"{escape(card.question)} {MARKS.get(card.tone, '')} {escape(card.answer)}"
             lines.append(f"<p><b>{answer}</b><br>{escape(card.text)}</p>")
         return f'<div class="mathjax_ignore">{"".join(lines)}<p><i>{escape(self.basis)}</i></p></div>'
 

@@ -8,6 +8,7 @@ from faceveil.attacks.guessing import LOG2_BUDGET
 from faceveil.benchmark.claims import FAILED, HELD, UNTESTED, WORST_FIRST, verdict
 from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.recognition import Recognition
+from faceveil.data.account import look_like_bursts
 from faceveil.data.framing import looks_uncropped
 from faceveil.display import words
 from faceveil.display.exhibits import Card, Cards
@@ -23,7 +24,11 @@ QUESTIONS = {
     words.WITH_KEY_HOLDER: "With a separate party who holds a key:",
 }
 LEAKS = {"attack_success": "is forged", "unsigned_cosine": "gives faces away", "linkability": "lets records be linked"}
-THIEVES = {"database": "With the database", "full_disclosure": "With the tokens and keys too", "scores_only": "From scores alone"}
+THIEVES = {
+    "database": "With the database",
+    "full_disclosure": "With the tokens and keys too",
+    "scores_only": "From scores alone",
+}
 USELESS_FNMR, USELESS_EER, HOPELESS = 0.5, 0.25, 0.9
 
 
@@ -36,6 +41,9 @@ def answer(result: Measurements) -> Cards:
             "background. Run again with features: sface, which finds the face first."
         )
         cards.insert(0, Card("These photos are not cropped to the face:", "use sface", text, "open"))
+    if look_like_bursts(result.study.samples):
+        text = "Each person's samples are as alike as frames of one burst, so every error rate here is flattered."
+        cards.insert(0, Card("The samples are nearly copies:", "use photos from different days", text, "open"))
     return Cards("answer", "claims" if is_about_the_paper else "comparison", cards, title, _basis(result), pictures)
 
 
@@ -95,9 +103,16 @@ def _safety_card(result: Measurements) -> Card:
         f"and chance is {recovery.chance:.2f}. A forgery made from them opens {forged.value:.0%} of the records. "
     ) + " ".join(f"{name.capitalize()}: {words.listed(own)}." for name, own in claims.items() if own)
     if claims[FAILED]:
-        return Card("Is it safe?", f"No: {len(claims[FAILED])} of its {len(verdicts)} security claims failed", text, "bad")
+        return Card(
+            "Is it safe?", f"No: {len(claims[FAILED])} of its {len(verdicts)} security claims failed", text, "bad"
+        )
     is_clear = len(claims[HELD]) == len(verdicts)
-    return Card("Is it safe?", "No attack broke it" if is_clear else "The data cannot tell", text, "good" if is_clear else "open")
+    return Card(
+        "Is it safe?",
+        "No attack broke it" if is_clear else "The data cannot tell",
+        text,
+        "good" if is_clear else "open",
+    )
 
 
 def _what_to_pick(result: Measurements) -> tuple[str, list[Card], tuple[str, ...]]:
@@ -114,7 +129,11 @@ def _what_to_pick(result: Measurements) -> tuple[str, list[Card], tuple[str, ...
             cards.append(_pick(result, question, own))
     count = sum(scheme.configuration.features == features for scheme in result.schemes)
     on = f", on {words.in_sentence(words.features_title(features))}" if len(result.study.features) > 1 else ""
-    title = f"Which of {count} ways to protect a stored face to pick{on}" if count > 1 else f"Whether this scheme is fit to use{on}"
+    title = (
+        f"Which of {count} ways to protect a stored face to pick{on}"
+        if count > 1
+        else f"Whether this scheme is fit to use{on}"
+    )
     return title, cards, (f"comparison-{features}",)
 
 
@@ -122,7 +141,11 @@ def _pick(result: Measurements, question: str, candidates: Sequence[Recognition]
     """Fit to use is what recognises people, and leaks nothing above chance to a thief of the database."""
     rate = "eer" if all(recognition.is_graded for recognition in candidates) else "fnmr"
     ranked = sorted(candidates, key=lambda each: np.nan_to_num(each.mean(rate), nan=1))
-    usable = [each for each in ranked if not (each.mean("eer") > USELESS_EER or each.mean("fnmr") > USELESS_FNMR and not each.is_graded)]
+    usable = [
+        each
+        for each in ranked
+        if not (each.mean("eer") > USELESS_EER or (each.mean("fnmr") > USELESS_FNMR and not each.is_graded))
+    ]
     fit = [each for each in usable if not _leaks(result, each)]
     fit.sort(key=lambda each: attacks_met(each.configuration) == GENERIC_ONLY)
     if fit:
@@ -131,7 +154,12 @@ def _pick(result: Measurements, question: str, candidates: Sequence[Recognition]
         text = f"{_cost(result, best)} {_breaks(result, best)}"
         text += f" The intervals leave its lead over {words.listed(ties)} open." if ties else ""
         if attacks_met(best.configuration) == GENERIC_ONLY:
-            return Card(question, words.scheme_title(best.configuration), f"{text} It met only generic attacks, which proves little.", "open")
+            return Card(
+                question,
+                words.scheme_title(best.configuration),
+                f"{text} It met only generic attacks, which proves little.",
+                "open",
+            )
         return Card(question, words.scheme_title(best.configuration), text, "good")
 
     def opened(recognition: Recognition) -> float:
@@ -143,8 +171,17 @@ def _pick(result: Measurements, question: str, candidates: Sequence[Recognition]
         fault = "fails to recognise people"
     else:
         fault = words.listed(_leaks(result, least_bad)) + " once the database is stolen"
-    lead = title if len(ranked) == 1 else f"{'The least bad' if opened(least_bad) < HOPELESS else 'Even the most accurate'}, {title},"
-    return Card(question, "nothing is fit to use", f"{lead} {fault}. {_cost(result, least_bad)} {_breaks(result, least_bad)}", "bad")
+    lead = (
+        title
+        if len(ranked) == 1
+        else f"{'The least bad' if opened(least_bad) < HOPELESS else 'Even the most accurate'}, {title},"
+    )
+    return Card(
+        question,
+        "nothing is fit to use",
+        f"{lead} {fault}. {_cost(result, least_bad)} {_breaks(result, least_bad)}",
+        "bad",
+    )
 
 
 def _leaks(result: Measurements, recognition: Recognition) -> list[str]:
@@ -181,7 +218,9 @@ def _breaks(result: Measurements, recognition: Recognition) -> str:
             finding = forgeries(result, recognition.configuration, threat)
             if verdict(finding) == FAILED:
                 budget = f", within 2^{LOG2_BUDGET} guesses" if finding.basis == "estimated" else ""
-                sentences.append(f"{THIEVES[threat]}, forgeries open {finding.value:.0%} ({words.attack_title(finding.attack)}{budget}).")
+                sentences.append(
+                    f"{THIEVES[threat]}, forgeries open {finding.value:.0%} ({words.attack_title(finding.attack)}{budget})."
+                )
                 break
     if verdict(forgeries(result, recognition.configuration, "database")) == UNTESTED:
         sentences.append("No attack on its database could be run.")

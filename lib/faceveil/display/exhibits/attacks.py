@@ -78,7 +78,10 @@ def recovered_faces(result: Measurements, in_report: bool) -> list[Figure]:
 
 def scope_text(result: Measurements) -> Text:
     table, repeats = result.security, min(result.settings.attack_repeats, result.study.protocol.repeats)
-    forgeries, linked = table[(table.metric == "attack_success") & (table.target == "stolen")], table[table.metric == "linkability"]
+    forgeries, linked = (
+        table[(table.metric == "attack_success") & (table.target == "stolen")],
+        table[table.metric == "linkability"],
+    )
     sentences = [
         f"Attacks ran on {words.counted(repeats, 'split')}, with up to {forgeries.victims.max() // repeats} of the "
         f"{len(result.study.bare_splits[0].evaluation):,} enrolled people as victims in each."
@@ -91,7 +94,9 @@ def scope_text(result: Measurements) -> Text:
     if linked.empty:
         sentences.append("Nobody has enough photos for two records, so linking and renewal are untested.")
     elif left_out := linked.left_out.max():
-        sentences.append(f"Linking and renewal leave out {left_out} of {forgeries.victims.max()} victims, for too few photos.")
+        sentences.append(
+            f"Linking and renewal leave out {left_out} of {forgeries.victims.max()} victims, for too few photos."
+        )
     return Text(SECTION, "Scope", " ".join(sentences))
 
 
@@ -102,7 +107,11 @@ def attack_table(result: Measurements) -> Table:
 
 def linker_table(result: Measurements) -> Table | None:
     table = _each_attack(result, LINKS, "linker")
-    return Table(SECTION, "linkers", table, "Every linker", "Each under the weakest threat that allows it.") if len(table) else None
+    return (
+        Table(SECTION, "linkers", table, "Every linker", "Each under the weakest threat that allows it.")
+        if len(table)
+        else None
+    )
 
 
 def guessing_table(result: Measurements) -> Table | None:
@@ -140,8 +149,19 @@ def shape_trade_off(result: Measurements) -> list[Figure | Table]:
         return []
     table = pd.DataFrame(rows).drop(columns=["scheme", "scheme title"])
     return [
-        Figure("claims", "trade_off", charts.trade_off(panels), "The EER of each template size, and the forgeries that it accepts."),
-        Table(SECTION, "trade_off", table, "Accuracy and attacks by template size", "By the attacks that every size meets."),
+        Figure(
+            "claims",
+            "trade_off",
+            charts.trade_off(panels),
+            "The EER of each template size, and the forgeries that it accepts.",
+        ),
+        Table(
+            SECTION,
+            "trade_off",
+            table,
+            "Accuracy and attacks by template size",
+            "By the attacks that every size meets.",
+        ),
     ]
 
 
@@ -152,7 +172,9 @@ def shape_row(result: Measurements, configuration: Configuration) -> dict[str, A
     return naming(configuration) | {
         "p": configuration.p,
         "forgeries accepted, database": security.find("attack_success", "database", "stolen", "preimage").value,
-        "forgeries accepted, template only": security.find("attack_success", "template_only", "stolen", "factorisation").value,
+        "forgeries accepted, template only": security.find(
+            "attack_success", "template_only", "stolen", "factorisation"
+        ).value,
         "face recovery, one record": combined.chance,
         "face recovery, three records": combined.value,
     }
@@ -161,7 +183,9 @@ def shape_row(result: Measurements, configuration: Configuration) -> dict[str, A
 def lock_strength(result: Measurements) -> Figure | None:
     panels = {}
     for configuration, security in headline_attacks(result).items():
-        rows = pd.DataFrame(row for row in security.rows if (row["attack"], row["threat"]) == ("strength_curve", "database"))
+        rows = pd.DataFrame(
+            row for row in security.rows if (row["attack"], row["threat"]) == ("strength_curve", "database")
+        )
         if len(rows):
             in_every_split = rows[rows.victims == rows.groupby("metric").victims.transform("max")]
             curve = in_every_split.pivot_table("value", "target", "metric").dropna()

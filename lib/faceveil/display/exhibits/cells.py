@@ -20,7 +20,7 @@ PALETTE = (
 )
 
 
-def naming(configuration: Configuration) -> dict[str, str]:
+def naming(configuration: Configuration) -> dict[str, Any]:
     return {
         "features": configuration.features,
         "features" + TITLE: words.features_title(configuration.features),
@@ -29,7 +29,7 @@ def naming(configuration: Configuration) -> dict[str, str]:
     }
 
 
-def estimated(column: str, estimate: Estimate) -> dict[str, float]:
+def estimated(column: str, estimate: Estimate) -> dict[str, Any]:
     return {column: estimate.value, column + LOW: estimate.low, column + HIGH: estimate.high}
 
 
@@ -57,4 +57,7 @@ def by_features(recognitions: Iterable[Recognition]) -> dict[str, list[Recogniti
 
 def panel_title(result: Measurements, configuration: Configuration) -> str:
     several = len(result.study.features) > 1
-    return words.scheme_title(configuration) + f", {words.in_sentence(words.features_title(configuration.features))}" * several
+    return (
+        words.scheme_title(configuration)
+        + f", {words.in_sentence(words.features_title(configuration.features))}" * several
+    )

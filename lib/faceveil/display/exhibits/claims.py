@@ -5,7 +5,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from faceveil.benchmark.claims import BLIND, FAILED, HELD, INCONCLUSIVE, UNTESTED, WORST_FIRST, Verdict, judge_claims, verdict
+from faceveil.benchmark.claims import (
+    BLIND,
+    FAILED,
+    HELD,
+    INCONCLUSIVE,
+    UNTESTED,
+    WORST_FIRST,
+    Verdict,
+    judge_claims,
+    verdict,
+)
 from faceveil.benchmark.configuration import Configuration
 from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.security import Finding
@@ -71,12 +81,17 @@ WORDINGS = {
     ),
 }
 # The claims that turn on how long the generator is trained: the metric and the attack that measure them.
-AFTER_LONG_TRAINING = {"diversity": ("old_template_accepted", "new_key"), "known key": ("key_correlation", "key_recovery")}
+AFTER_LONG_TRAINING = {
+    "diversity": ("old_template_accepted", "new_key"),
+    "known key": ("key_correlation", "key_recovery"),
+}
 
 
 def all_verdicts(result: Measurements) -> list[tuple[Configuration, Verdict]]:
     judged = [scheme.configuration for scheme in result.schemes if scheme.configuration.is_papers]
-    return [(configuration, found) for configuration in judged for found in judge_claims(result.attacked[configuration])]
+    return [
+        (configuration, found) for configuration in judged for found in judge_claims(result.attacked[configuration])
+    ]
 
 
 def worst_verdicts(result: Measurements) -> list[tuple[Configuration, Verdict]]:
@@ -120,7 +135,11 @@ def _evidence(result: Measurements, configuration: Configuration, claim: str, fi
     on = words.in_sentence(words.features_title(configuration.features))
     text = f"{wording.measured.format(value)}; {wording.control.format(control)} ({words.attack_title(finding.attack)}, on {on})."
     if finding.chance > BLIND and verdict(finding) == INCONCLUSIVE:
-        text += " One record already gives the face away." if claim == "correlation" else " There are too few people to tell."
+        text += (
+            " One record already gives the face away."
+            if claim == "correlation"
+            else " There are too few people to tell."
+        )
     if claim in AFTER_LONG_TRAINING:
         metric, attack = AFTER_LONG_TRAINING[claim]
         long = result.attacked[configuration].find(metric, "database", "long_training", attack)

@@ -1,10 +1,10 @@
 """Schemes side by side: the paper's Table 4 as measurements."""
 
+import json
 from itertools import combinations
 from statistics import mode
 from typing import Any
 
-import json
 import numpy as np
 import pandas as pd
 
@@ -18,14 +18,18 @@ from faceveil.display.exhibits.cells import attacked, by_features, colours, esti
 from faceveil.display.exhibits.recognition import misses_target
 from faceveil.display.plots import charts
 from faceveil.display.tables import NOTE, TITLE
-from faceveil.display.units import percent, size, target
+from faceveil.display.units import size, target
 from faceveil.schemes import is_built_in
 from faceveil.schemes.base import Traits
 from faceveil.schemes.scoring import NORMAL
 
 SECTION = "comparison"
 SHOWN_THREATS = {"database": "data- base", "full_disclosure": "and keys", "scores_only": "scores only"}
-HEADINGS = {words.FACE_ALONE: "Face alone", words.WITH_TOKEN: "With a token", words.WITH_KEY_HOLDER: "With a key holder"}
+HEADINGS = {
+    words.FACE_ALONE: "Face alone",
+    words.WITH_TOKEN: "With a token",
+    words.WITH_KEY_HOLDER: "With a key holder",
+}
 GENERIC_ONLY = "generic only"
 
 
@@ -48,7 +52,9 @@ def scheme_cards(result: Measurements) -> Cards:
     for configuration in (recognition.configuration for recognition in result.schemes):
         need = {words.WITH_TOKEN: " Needs a token.", words.WITH_KEY_HOLDER: " Needs a key holder."}
         text = words.scheme_summary(configuration.scheme) + need.get(words.needs(configuration.scheme), "")
-        cards[configuration.label] = Card(words.scheme_title(configuration), "", text, colours(result)[configuration.label])
+        cards[configuration.label] = Card(
+            words.scheme_title(configuration), "", text, colours(result)[configuration.label]
+        )
     return Cards("schemes", "schemes", list(cards.values()))
 
 
@@ -83,9 +89,14 @@ def comparison_table(result: Measurements) -> Table:
         configuration = recognition.configuration
         row: dict[str, Any] = naming(configuration) | {"needs": words.needs(configuration.scheme)}
         row |= estimated("EER", recognition.estimate("eer")) | estimated("FNMR", recognition.estimate("fnmr"))
-        row |= {"FMR": recognition.mean("fmr"), "FMR" + NOTE: "misses the target" if misses_target(recognition) else None}
+        row |= {
+            "FMR": recognition.mean("fmr"),
+            "FMR" + NOTE: "misses the target" if misses_target(recognition) else None,
+        }
         for threat in SHOWN_THREATS:
-            row |= attacked(f"forgeries accepted, {words.THREATS[threat].lower()}", forgeries(result, configuration, threat))
+            row |= attacked(
+                f"forgeries accepted, {words.THREATS[threat].lower()}", forgeries(result, configuration, threat)
+            )
         rows.append(row | {"attacks": attacks_met(configuration)})
     caption = (
         "Error rates are with any token stolen. Forgeries are the worst case over all attacks for each victim; the "
@@ -101,8 +112,14 @@ def costs_table(result: Measurements) -> Table:
         usual = json.loads(mode(row["settings"] for row in recognition.rows))
         row: dict[str, Any] = naming(configuration)
         row["EER with one's own token"] = recognition.mean("eer", NORMAL) if len(recognition.scenarios) > 1 else np.nan
-        row |= {"FNMR": recognition.mean("fnmr"), "unprotected FNMR at the same FMR": baseline.fnmr_at_fmr_of(recognition)}
-        row |= {"record size": recognition.mean("record_bytes"), "record size" + TITLE: size(recognition.mean("record_bytes"))}
+        row |= {
+            "FNMR": recognition.mean("fnmr"),
+            "unprotected FNMR at the same FMR": baseline.fnmr_at_fmr_of(recognition),
+        }
+        row |= {
+            "record size": recognition.mean("record_bytes"),
+            "record size" + TITLE: size(recognition.mean("record_bytes")),
+        }
         row["verification, ms"] = 1000 * float(result.attacked[configuration].arrays["verify_seconds"])
         chosen = ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in usual.items())
         conflict = "rejects over 5% to keep to the FMR" if recognition.mean("conflict") >= 0.5 else None
@@ -137,7 +154,9 @@ def differences_table(result: Measurements) -> Table | None:
         for second, first in combinations(own, 2):
             minus = {"minus": second.configuration.label, "minus" + TITLE: words.full_title(second.configuration)}
             rows.append(naming(first.configuration) | minus | estimated("EER, in points", first.eer_minus(second)))
-    caption = "With 95% intervals that resample the same people on both sides. One that holds zero leaves the order open."
+    caption = (
+        "With 95% intervals that resample the same people on both sides. One that holds zero leaves the order open."
+    )
     return Table(SECTION, "differences", pd.DataFrame(rows), "Paired differences", caption) if rows else None
 
 
@@ -146,7 +165,9 @@ def settings_trade_off(result: Measurements) -> Figure | None:
     families: dict[tuple[str, str], list[Recognition]] = {}
     for recognition in result.schemes:
         kind = type(recognition.configuration.scheme)
-        families.setdefault((recognition.configuration.features, vars(kind).get("title", kind.__name__)), []).append(recognition)
+        families.setdefault((recognition.configuration.features, vars(kind).get("title", kind.__name__)), []).append(
+            recognition
+        )
     panels = {}
     for (features, family), members in families.items():
         if len(members) > 1:
@@ -154,7 +175,9 @@ def settings_trade_off(result: Measurements) -> Figure | None:
             for recognition in members:
                 label = recognition.configuration.label
                 rows[label.partition(" ")[2] if "=" in label else label] = {rate.upper(): recognition.mean(rate)} | {
-                    f"forgeries accepted, {words.THREATS[threat].lower()}": forgeries(result, recognition.configuration, threat).value
+                    f"forgeries accepted, {words.THREATS[threat].lower()}": forgeries(
+                        result, recognition.configuration, threat
+                    ).value
                     for threat in ("database", "full_disclosure")
                 }
             panels[f"{family}, {words.in_sentence(words.features_title(features))}"] = pd.DataFrame(rows).T

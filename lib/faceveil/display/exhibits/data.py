@@ -30,12 +30,16 @@ def first_people(samples: Samples) -> Figure | None:
 
 
 def roles(protocol: Protocol) -> Figure:
-    return Figure(SECTION, "split", faces.roles(protocol.split(0)), "The part that each sample plays in the first split.")
+    return Figure(
+        SECTION, "split", faces.roles(protocol.split(0)), "The part that each sample plays in the first split."
+    )
 
 
 def protocol_text(protocol: Protocol) -> Text:
     split = protocol.split(0)
-    background = words.counted(len(np.unique(protocol.owners[split.fit_rows])), "background person", "background people")
+    background = words.counted(
+        len(np.unique(protocol.owners[split.fit_rows])), "background person", "background people"
+    )
     fitted_on = {
         "paper": "everyone's enrollment samples, so the features have seen both the victims and the attacker's faces",
         "disjoint": f"{background}, who are never evaluated",
@@ -77,7 +81,9 @@ def features_text(study: Study, settings: FeatureSettings) -> Text:
 def opaque_ids(samples: Samples) -> tuple[Array, Array]:
     """A number for each person, and one for each sample, in an order that only the samples themselves give away."""
     secret = hashlib.sha256(np.sort(samples.used["digest"]).tobytes()).hexdigest()
-    return seeded(secret, "people").permutation(samples.people.max() + 1), seeded(secret).permutation(len(samples.people))
+    return seeded(secret, "people").permutation(samples.people.max() + 1), seeded(secret).permutation(
+        len(samples.people)
+    )
 
 
 def as_ids(prefix: str, numbers: Array) -> pd.Categorical:
@@ -97,7 +103,9 @@ def samples_file(study: Study) -> Files:
 
 def ablation(table: pd.DataFrame) -> list[Figure | Files]:
     sheet = charts.ablation(table.assign(features=table.features.map(words.features_title)))
-    caption = "The paper's scheme as one training setting varies: the mean and range over up to 3 splits of up to 40 people."
+    caption = (
+        "The paper's scheme as one training setting varies: the mean and range over up to 3 splits of up to 40 people."
+    )
     return [Figure(TRAINING, "ablation", sheet, caption), Files({"tables/ablation.csv": tables.to_csv(table)})]
 
 
@@ -107,11 +115,21 @@ def training_texts(table: pd.DataFrame, epochs: int, loss: str) -> list[Text]:
     for features in table.features.unique():
         own, title = eers[features].to_dict(), words.features_title(features)
         gains.append(own["epochs", 0] - own["epochs", epochs])
-        by_epochs.append(f"{title}: {percent(own['epochs', 0])} untrained, and {percent(own['epochs', epochs])} trained.")
+        by_epochs.append(
+            f"{title}: {percent(own['epochs', 0])} untrained, and {percent(own['epochs', epochs])} trained."
+        )
         by_loss.append(f"{title}: {percent(own['loss', 'minimax'])} against {percent(own['loss', 'non_saturating'])}.")
     answer = "Yes." if min(gains) > 0.005 else "No." if max(gains) <= 0.005 else "Only for some features."
     used = "the paper's Eq. (1)" if loss == "minimax" else "the non-saturating loss, not the paper's Eq. (1)"
     return [
-        Text(TRAINING, "Whether training helps", f"{answer} A gain counts from half a point of EER. {' '.join(by_epochs)}"),
-        Text(TRAINING, "The loss", f"This run trains with {used}. Eq. (1) against the non-saturating loss, in EER: {' '.join(by_loss)}"),
+        Text(
+            TRAINING,
+            "Whether training helps",
+            f"{answer} A gain counts from half a point of EER. {' '.join(by_epochs)}",
+        ),
+        Text(
+            TRAINING,
+            "The loss",
+            f"This run trains with {used}. Eq. (1) against the non-saturating loss, in EER: {' '.join(by_loss)}",
+        ),
     ]

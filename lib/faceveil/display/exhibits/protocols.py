@@ -53,7 +53,9 @@ def pair_accuracy(result: Measurements) -> Table | None:
     rows = []
     for recognition in result.headlines:
         folds = _rows(recognition, "pairs").accuracy
-        rows.append(naming(recognition.configuration) | {"accuracy": folds.mean(), "accuracy, standard error": folds.sem()})
+        rows.append(
+            naming(recognition.configuration) | {"accuracy": folds.mean(), "accuracy, standard error": folds.sem()}
+        )
     caption = (
         f"The mean over {len(folds)} folds of {len(result.study.pairs.same):,} pairs in all, with any token stolen. "
         "Each fold is judged by a fit and a threshold from the others."
@@ -90,13 +92,17 @@ def group_leaks(result: Measurements) -> Table | None:
         if not np.isnan(plain.value):
             row = naming(configuration) | {"AUC, unprotected": plain.value}
             for threat, title in words.THREATS.items():
-                row |= attacked(f"AUC, {title.lower()}", security.find("group_auc", threat))  # type: ignore[arg-type]
+                row |= attacked(f"AUC, {title.lower()}", security.find("group_auc", threat))
             rows.append(row)
     caption = (
         "The AUC is the chance that a classifier, trained on other people, ranks a member of a group above a "
         "non-member: 0.5 is a guess, and 1 is certainty. Chance is the same classifier trained on shuffled labels."
     )
-    return Table(SECTION, "group_leaks", pd.DataFrame(rows), "Whether a record gives its group away", caption) if rows else None
+    return (
+        Table(SECTION, "group_leaks", pd.DataFrame(rows), "Whether a record gives its group away", caption)
+        if rows
+        else None
+    )
 
 
 def _rows(recognition: Recognition, protocol: str) -> pd.DataFrame:

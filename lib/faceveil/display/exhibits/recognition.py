@@ -29,7 +29,7 @@ def rates_table(recognitions: Sequence[Recognition]) -> Table:
     for recognition in recognitions:
         row = naming(recognition.configuration)
         for rate in ("eer", "fnmr", "fmr"):
-            row |= estimated(rate.upper(), recognition.estimate(rate))  # type: ignore[arg-type]
+            row |= estimated(rate.upper(), recognition.estimate(rate))
         verdict = "missed" if misses_target(recognition) else "met"
         rows.append(row | {"target": "too few people" if np.isnan(recognition.mean("fmr")) else verdict})
     caption = (
@@ -69,8 +69,14 @@ def shape_exhibits(result: Measurements) -> list[Figure | Table]:
     """The counterparts of the paper's Tables 2 and 3 and Figures 3 to 6."""
     sizes, rocs, found = {}, {}, []
     for title, own in by_features(swept_shapes(result)).items():
-        own, baseline = sorted(own, key=lambda each: each.configuration.p or 0), result.baseline(own[0].configuration.features)
-        rows = [{"o": each.configuration.o, "p": each.configuration.p} | estimated("EER", each.estimate("eer")) for each in own]
+        own, baseline = (
+            sorted(own, key=lambda each: each.configuration.p or 0),
+            result.baseline(own[0].configuration.features),
+        )
+        rows = [
+            {"o": each.configuration.o, "p": each.configuration.p} | estimated("EER", each.estimate("eer"))
+            for each in own
+        ]
         sizes[title] = pd.DataFrame(rows).assign(**{"unprotected EER": baseline.mean("eer")})
         shades = colormaps["viridis"](np.linspace(0.95, 0, len(own)))
         rocs[title] = [
@@ -84,7 +90,9 @@ def shape_exhibits(result: Measurements) -> list[Figure | Table]:
     sheet = charts.eer_by_size(sizes, colours(result)[own[0].configuration.label])
     return [
         Figure(SECTION, "eer_by_shape", sheet, "The EER of the paper's scheme by template size, with 95% intervals."),
-        Figure(SECTION, "roc_by_shape", curves.roc(rocs), "ROC curves of each template size, and of the plain features."),
+        Figure(
+            SECTION, "roc_by_shape", curves.roc(rocs), "ROC curves of each template size, and of the plain features."
+        ),
         *found,
     ]
 
@@ -99,7 +107,9 @@ def det_curves(result: Measurements) -> Figure:
             point = np.array([[recognition.mean("fmr")], [recognition.mean("fnmr")]])
             fmr, fnmr = (CURVE_FMRS, recognition.curve()) if recognition.is_graded else point
             style = "--" if configuration.is_baseline else "-"
-            panels[title].append(curves.Line(words.scheme_title(configuration), fmr, fnmr, palette[configuration.label], style))
+            panels[title].append(
+                curves.Line(words.scheme_title(configuration), fmr, fnmr, palette[configuration.label], style)
+            )
     caption = (
         "The two errors against each other as the threshold moves (DET curves), averaged over the splits. Lower left "
         "is better. A scheme that only accepts or rejects is a dot, and a rate of 0 lies on the edge."
@@ -150,7 +160,10 @@ def distances(result: Measurements) -> Figure:
     panels = {}
     for recognition in result.headlines:
         scores = recognition.scores()
-        panels[panel_title(result, recognition.configuration)] = {"genuine": scores.genuine, "impostor": scores.impostor}
+        panels[panel_title(result, recognition.configuration)] = {
+            "genuine": scores.genuine,
+            "impostor": scores.impostor,
+        }
     caption = "Distances in the first split, with any token stolen. Every error comes from where the two overlap."
     return Figure(SECTION, "distances", curves.histograms(panels), caption)
 
@@ -158,7 +171,9 @@ def distances(result: Measurements) -> Figure:
 def accuracy_text(result: Measurements) -> Text:
     sentences = []
     for title, (baseline, *schemes) in by_features(result.headlines).items():
-        sentences.append(f"Unprotected, {words.in_sentence(title)} have an EER of {words.with_interval(baseline.estimate('eer'))}.")
+        sentences.append(
+            f"Unprotected, {words.in_sentence(title)} have an EER of {words.with_interval(baseline.estimate('eer'))}."
+        )
         for recognition in (each for each in schemes if each.configuration.is_papers):
             cost, low, high = 100 * np.array(recognition.eer_minus(baseline))
             sentences.append(

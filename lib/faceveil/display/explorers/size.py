@@ -20,7 +20,8 @@ FORGERIES = "forgeries accepted, database"
 
 class SizeExplorer(Explorer):
     def __init__(self, result: Measurements) -> None:
-        self._result, self._shapes = result, {}
+        self._result = result
+        self._shapes: dict[str, dict[Any, dict[str, Any]]] = {}  # by feature type and size
         for recognition in sorted(result.papers, key=lambda each: each.configuration.p or 0):
             configuration = recognition.configuration
             row = shape_row(result, configuration) | {"EER": recognition.mean("eer"), "configuration": configuration}
@@ -43,9 +44,14 @@ class SizeExplorer(Explorer):
             f"<b>{row[FORGERIES]:.0%}</b>, and face recovery <b>{row['face recovery, one record']:.2f}</b> in the first split"
         )
         places, content = np.linspace(0, 1, len(shapes)), ""
-        for column, name, colour, across in (("EER", "EER", "#333", 0.2), (FORGERIES, "forgeries accepted", MARKER, 0.65)):
+        for column, name, colour, across in (
+            ("EER", "EER", "#333", 0.2),
+            (FORGERIES, "forgeries accepted", MARKER, 0.65),
+        ):
             content += svg.line(places, np.array([each[column] for each in shapes.values()]), colour)
-            content += svg.dot(places[list(shapes).index(p)], row[column], colour) + svg.text(across, 1.06, name, colour)
+            content += svg.dot(places[list(shapes).index(p)], row[column], colour) + svg.text(
+                across, 1.06, name, colour
+            )
         chart = svg.panel(content, "side p of the template", list(map(str, shapes)), ["0%", "50%", "100%"])
         self.picture.value = chart + self._recovered(row["configuration"])
 

@@ -28,8 +28,13 @@ class View:
         self.low, self.high = edges[[0, -1]]
         self.decades = int(np.ceil(np.log10(len(scores.impostor))))
 
-        named = {EER: metrics.eer_threshold(**sides), "the threshold set beforehand": recognition.rows_of(scenario)[repeat]["threshold"]}
-        named |= {f"FMR {target(fmr)}": metrics.fmr_threshold(impostor=scores.impostor, fmr=fmr) for fmr in REPORTED_FMRS}
+        named = {
+            EER: metrics.eer_threshold(**sides),
+            "the threshold set beforehand": recognition.rows_of(scenario)[repeat]["threshold"],
+        }
+        named |= {
+            f"FMR {target(fmr)}": metrics.fmr_threshold(impostor=scores.impostor, fmr=fmr) for fmr in REPORTED_FMRS
+        }
         self.operating_points = {name: float(value) for name, value in named.items() if np.isfinite(value)}
         self.stops = np.union1d(np.linspace(self.low, self.high, STEPS), list(self.operating_points.values())).tolist()
 
@@ -38,7 +43,9 @@ class View:
         self.histogram = ""
         for (name, share), colour, across in zip(shares.items(), (GENUINE, IMPOSTOR), (0.35, 0.65), strict=True):
             outline = svg.points(steps, np.r_[0, np.repeat(share, 2), 0] / tallest * 0.95)
-            self.histogram += f'<polygon points="{outline}" fill="{colour}" opacity=".6"/>{svg.text(across, 1.04, name, colour)}'
+            self.histogram += (
+                f'<polygon points="{outline}" fill="{colour}" opacity=".6"/>{svg.text(across, 1.04, name, colour)}'
+            )
         along = self.curve.fmr.searchsorted(np.logspace(-self.decades, 0, 200), "right") - 1
         self.roc = svg.line(self._log_scale(self.curve.fmr[along]), 1 - self.curve.fnmr[along], GENUINE)
 
@@ -70,9 +77,14 @@ class ThresholdExplorer(Explorer):
             ipywidgets.Dropdown(description=name, **STYLE) for name in ("features", "scheme", "go to")
         )
         self.size, self.split, self.threshold = (
-            ipywidgets.SelectionSlider(options=[("", 0)], description=name, **STYLE) for name in ("template size", "split", "threshold")
+            ipywidgets.SelectionSlider(options=[("", 0)], description=name, **STYLE)
+            for name in ("template size", "split", "threshold")
         )
-        offer(self.features, [(words.features_title(name), name) for name in result.study.features], next(iter(result.study.features)))
+        offer(
+            self.features,
+            [(words.features_title(name), name) for name in result.study.features],
+            next(iter(result.study.features)),
+        )
         offer(self.split, [(str(repeat + 1), repeat) for repeat in range(result.study.protocol.repeats)], 0)
         super().__init__([self.features, self.scheme, self.size, self.split, self.go_to, self.threshold])
 
@@ -84,7 +96,9 @@ class ThresholdExplorer(Explorer):
         # Each row has its own scale of distances, so the threshold goes to the same operating point, or to the EER.
         point = self.go_to.value if self.go_to.value in view.operating_points else EER
         if moved is self.threshold or (moved is self.go_to and self.go_to.value == ELSEWHERE):
-            point = next((name for name, value in view.operating_points.items() if value == self.threshold.value), ELSEWHERE)
+            point = next(
+                (name for name, value in view.operating_points.items() if value == self.threshold.value), ELSEWHERE
+            )
         else:
             offer(self.threshold, [(f"{stop:.4g}", stop) for stop in view.stops], view.operating_points[point])
         offer(self.go_to, [(name, name) for name in (*view.operating_points, ELSEWHERE)], point)
@@ -103,8 +117,16 @@ class ThresholdExplorer(Explorer):
         schemes = {}
         for recognition in own:
             for scenario in reversed(recognition.scenarios):
-                token = "" if len(recognition.scenarios) == 1 else ", token stolen" if scenario == recognition.face_alone else ", own token"
-                schemes[recognition.configuration.label, scenario] = words.scheme_title(recognition.configuration) + token
+                token = (
+                    ""
+                    if len(recognition.scenarios) == 1
+                    else ", token stolen"
+                    if scenario == recognition.face_alone
+                    else ", own token"
+                )
+                schemes[recognition.configuration.label, scenario] = (
+                    words.scheme_title(recognition.configuration) + token
+                )
         label, scenario = self.scheme.value if self.scheme.value in schemes else next(iter(schemes))
         offer(self.scheme, [(title, key) for key, title in schemes.items()], (label, scenario))
 

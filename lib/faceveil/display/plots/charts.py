@@ -35,7 +35,9 @@ def bars(panels: Mapping[str, Sequence[Bar]], quantity: str, columns: Sequence[s
         for row, bar in enumerate(own):
             ax.barh(row, bar.value, 0.62, color=bar.colour)
             ax.plot([bar.low, bar.high], [row, row], color="black", linewidth=0.9)
-        labels = [bar.label if len(bar.label) <= longest else f"{bar.label[:12]}…{bar.label[13 - longest :]}" for bar in own]
+        labels = [
+            bar.label if len(bar.label) <= longest else f"{bar.label[:12]}…{bar.label[13 - longest :]}" for bar in own
+        ]
         ax.set_yticks(range(len(own)), map(plain, labels))
         for label, bar in zip(ax.get_yticklabels(), own, strict=True):
             label.set_fontweight("bold" if np.isnan(bar.value) and not bar.shares else "normal")
@@ -58,7 +60,15 @@ def _write_shares(ax: Any, own: Sequence[Bar], columns: Sequence[str], over: str
                 share = bar.shares[number]
                 shade = {"facecolor": "#f8d7d4", "edgecolor": "none", "pad": 1.5} if share > 0.1 else None
                 colour = GREY if np.isnan(share) else BROKEN if shade else SAFE
-                ax.text(across, row, "-" if np.isnan(share) else f"{share:.0%}", va="center", color=colour, bbox=shade, **text)
+                ax.text(
+                    across,
+                    row,
+                    "-" if np.isnan(share) else f"{share:.0%}",
+                    va="center",
+                    color=colour,
+                    bbox=shade,
+                    **text,
+                )
     if columns:
         ax.text(1 + step * (len(columns) / 2 + 0.35), -2.25, over, va="bottom", fontweight="bold", **text)
 
@@ -83,7 +93,9 @@ def trade_off(panels: Mapping[str, pd.DataFrame], axis: str = "") -> Sheet:
     sheet = Sheet(list(panels), legend_lines=max(len(table.columns) for table in panels.values()))
     for ax, table in zip(sheet, panels.values(), strict=True):
         for name, colour, marker in zip(table, ("black", MARKER, GENUINE, IMPOSTOR), "osD^", strict=False):
-            ax.plot(range(len(table)), table[name], marker=marker, markersize=4, color=colour, label=name, clip_on=False)
+            ax.plot(
+                range(len(table)), table[name], marker=marker, markersize=4, color=colour, label=name, clip_on=False
+            )
         label_sizes(ax, [plain(str(name)) for name in table.index])  # type: ignore[misc]
         ax.set_xlabel(plain(axis) or ax.get_xlabel())
         rate_axis(ax, "y")
@@ -117,7 +129,9 @@ def strips(panels: Mapping[str, pd.DataFrame], colours: Mapping[str, str]) -> Sh
     for ax, table in zip(sheet, panels.values(), strict=True):
         table = table.assign(scheme=table.scheme.map(plain))
         palette = {plain(name): colour for name, colour in colours.items()}
-        sns.stripplot(table, x="EER", y="scheme", hue="scheme", palette=palette, jitter=False, alpha=0.6, ax=ax, clip_on=False)
+        sns.stripplot(
+            table, x="EER", y="scheme", hue="scheme", palette=palette, jitter=False, alpha=0.6, ax=ax, clip_on=False
+        )
         ax.set(xlabel="EER of each split", ylabel="")
         rate_axis(ax, "x", table.EER.max())
         ax.locator_params("x", nbins=3)

@@ -11,7 +11,6 @@ from faceveil.core.linkability import Histograms
 from faceveil.display.plots import GENUINE, GREY, IMPOSTOR, Sheet, in_percent, plain, rate_axis
 
 DET_TICKS = (1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8)
-SMALL_PANEL: dict[str, Any] = {"size": (3.6, 2.1), "columns": 3, "legend_lines": 1}
 
 
 class Line(NamedTuple):
@@ -72,7 +71,7 @@ def cmc(panels: Panels) -> Sheet:
 
 def histograms(panels: Mapping[str, Mapping[str, Array]]) -> Sheet:
     """For each title, the genuine and the impostor distances."""
-    sheet = Sheet(list(panels), **SMALL_PANEL)
+    sheet = Sheet(list(panels), size=(3.6, 2.1), columns=3, legend_lines=1)
     for ax, sides in zip(sheet, panels.values(), strict=True):
         edges = np.histogram_bin_edges(np.concatenate(list(sides.values())), _bins(sides))
         for (name, distances), colour in zip(sides.items(), (GENUINE, IMPOSTOR), strict=True):
@@ -87,7 +86,7 @@ def histograms(panels: Mapping[str, Mapping[str, Array]]) -> Sheet:
 
 def unlinkability(panels: Mapping[str, Histograms]) -> Sheet:
     """The usual figure: a linker's mated and non-mated distances, and the linkability D(s) at each."""
-    sheet = Sheet(list(panels), margins=(0.75, 0.55, 0.22, 0.5), **SMALL_PANEL | {"size": (3.6, 2.3)})
+    sheet = Sheet(list(panels), size=(3.6, 2.3), margins=(0.75, 0.55, 0.22, 0.5), columns=3, legend_lines=1)
     for ax, found in zip(sheet, panels.values(), strict=True):
         ax.stairs(found.mated, found.edges, label="one person", fill=True, alpha=0.6, color=GENUINE)
         ax.stairs(found.non_mated, found.edges, label="two people", fill=True, alpha=0.6, color=IMPOSTOR)

@@ -27,7 +27,9 @@ def face_rows(rows: Mapping[str, Array], *, stretch: bool = False) -> Sheet:
         padding = [(0, columns - len(pictures)), (gap, 0), (2, 2)]
         strips.append(np.hstack(list(np.pad(pictures.astype(float), padding, constant_values=255))))
     picture, inches = np.vstack(strips), max(columns, 4) * INCHES_FOR_A_FACE
-    sheet = Sheet(size=(inches, columns * INCHES_FOR_A_FACE * picture.shape[0] / picture.shape[1]), margins=(0, 0, 0, 0))
+    sheet = Sheet(
+        size=(inches, columns * INCHES_FOR_A_FACE * picture.shape[0] / picture.shape[1]), margins=(0, 0, 0, 0)
+    )
     (ax,) = sheet
     ax.imshow(picture, cmap="gray", vmin=0, vmax=255)
     for number, label in enumerate(rows):
