@@ -1,49 +1,78 @@
-"""The store, from Python and through the commands, with full-size locks of 512-d vectors."""
+"""The store, from Python and through the commands, with the default preset's locks."""
 
 import os
+import subprocess
 import sys
+from functools import partial
+from itertools import count
 
 import numpy as np
 from PIL import Image
 
 from faceveil import Store
-from faceveil.core.space import Space
+from faceveil.data import load_samples
 from faceveil.features import dlib
-from faceveil.features.extractor import Extractor
-from faceveil.schemes.lock import Lock
-from faceveil.store.system import System
+from faceveil.store.preset import load_preset
 from speed.timing import command_seconds, row, seconds
-from support import command, load, synthetic
-
-
-def system(features, background):
-    lock, extractor = Lock().fit(background.astype(float)), Extractor(np.zeros(1), None, Space("real"))
-    return System(features, background.shape[1:], extractor, "lock", lock, 0.5, 1)
+from support import command, synthetic, write_npz
 
 
 def rows(scratch):
     os.environ["FACEVEIL_KEY_FILE"] = str(scratch / "key")
-    faces, path, probe = synthetic(500, 6, 512)[0].reshape(500, 6, 512), scratch / "s.db", scratch / "probe.npy"
+    yield from vector_rows(scratch)
+    yield from init_rows(scratch)
+    yield from photo_rows(scratch)
+
+
+def vector_rows(scratch):
+    faces, path, probe = synthetic(500, 6, 128)[0].reshape(500, 6, 128), scratch / "s.db", scratch / "probe.npy"
     np.save(probe, faces[0, 5])
-    imports = "importing NumPy and SciPy's FFT", command_seconds([sys.executable, "-c", "import numpy, scipy.fft"])
+    system = load_preset().system
+    imports = "importing NumPy", command_seconds([sys.executable, "-c", "import numpy"])
+    layout = system.scheme.layout(bytes(16))
+    attempts = layout.attempts(layout.guesses(system.scheme.whiten(faces[0, 5])), system.scheme.budget)
+    hashes = "its hashes alone", seconds(lambda: layout.hashes(*attempts), 21)
+
     yield row("`faceveil --help`", command_seconds(command("--help")), *imports)
-    with Store.create(path, system("given", faces[:, 0])) as store:
+    with Store.create(path, system) as store:
         yield row("`Store.enroll`", seconds(lambda: store.enroll("0", faces[0, :5], replace=True)))
-        yield row(
-            "`faceveil enroll` of a vector", command_seconds(command("enroll", path, 1, probe, "--replace")), *imports
-        )
+        line = command("enroll", path, 1, probe, "--replace", "--allow-few")
+        yield row("`faceveil enroll` of a vector", command_seconds(line), *imports)
         for people in (2, 500):
             for person in range(2, people):
                 store.enroll(str(person), faces[person, :5])
-            yield row(f"`Store.verify`, {people} enrolled", seconds(lambda: store.verify("0", faces[0, 5]), 21))
+            yield row(
+                f"`Store.verify`, {people} enrolled", seconds(lambda: store.verify("0", faces[0, 5]), 21), *hashes
+            )
             for name, more in (("verify", [0, probe]), ("list", [])):
                 yield row(
                     f"`faceveil {name}`, {people} enrolled", command_seconds(command(name, path, *more)), *imports
                 )
-    if dlib.is_installed():
-        photo = scratch / "photo.jpg"
-        Image.fromarray(load("orl").values[0]).resize((3000, 3652)).save(photo)
-        with Store.create(scratch / "photos.db", system("dlib", synthetic(length=128)[0])) as store:
-            store.enroll("0", photo)
-            yield row("`Store.verify` of an 11-megapixel photo", seconds(lambda: store.verify("0", photo)))
+        yield row("`Store.rotate_key`, 500 enrolled", seconds(store.rotate_key, 1))
+
+
+def init_rows(scratch):
+    numbers = count()
+
+    def init(*options, times):
+        return seconds(lambda: command_once("init", scratch / f"{next(numbers)}.db", *options), times)
+
+    listing = "`faceveil list`", command_seconds(command("list", scratch / "s.db"))
+    yield row("`faceveil init` from the preset", init(times=7), *listing)
+    people = write_npz(scratch / "people.npz", people=100, length=128, noise=0.8)
+    yield row("`faceveil init` from 100 people's embeddings", init("--from", people, times=1))
+
+
+def command_once(*arguments):
+    subprocess.run(command(*arguments), check=True, capture_output=True)
+
+
+def photo_rows(scratch):
+    photo = scratch / "photo.jpg"
+    Image.fromarray(load_samples("orl").values[0]).convert("RGB").resize((3140, 3822)).save(photo)
+    at_hand = {"sface": "FACEVEIL_MODELS" in os.environ, "dlib": dlib.is_installed()}
+    for features in filter(at_hand.get, at_hand):
+        with Store.create(scratch / f"{features}.db", load_preset(features).system) as store:
+            store.enroll("0", photo, allow_few=True)
+            yield row(f"`Store.verify` of a 12-megapixel JPEG, {features}", seconds(partial(store.verify, "0", photo)))
             yield row("`faceveil verify` of that photo", command_seconds(command("verify", store.path, 0, photo), 3))

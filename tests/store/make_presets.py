@@ -5,14 +5,13 @@
 The file holds `embeddings` and `subjects` for all of LFW. Nobody serves in two of the three steps:
 
     fitting the whitening   LFW's people with 1 to 3 photos
-    choosing the settings   LFW's people with 4 or 5 photos, and for dlib the first 20 of ORL
+    choosing the settings   LFW's people with 4 or 5 photos, and the first 20 of ORL (but not for SFace's lock)
     measuring               LFW's people with 6 photos or more, and the rest of ORL
 """
 
 import json
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -28,16 +27,16 @@ from faceveil.data import load_samples
 from faceveil.features.models import face_model
 from faceveil.schemes.lock import LADDER, Lock
 from faceveil.schemes.scoring import score
-from faceveil.schemes.whitened import WhitenedCosine
-from faceveil.store.preset import FOLDER, load_whitening
+from faceveil.store.preset import FOLDER, SCHEMES, load_whitening
 
 ENROLL_SAMPLES = 5
 ROUNDS = 3  # each with its own salt and its own choice of enrollment photos
 FMR = 1e-3
 LFW_FMR = {"sface": 1e-4, "dlib": 1e-3}
 LOG2_COSTS = {"sface": (31, 27), "dlib": (0, 0)}  # wanted at the median and the 10th percentile
-LFW_MARGIN, ORL_MARGIN = 2, 4  # how far below its target an FMR must lie among the people to choose on
-ORL_PEOPLE_TO_CHOOSE_ON = {"sface": 0, "dlib": 20}  # dlib confuses people who share a camera far more than LFW shows
+# How far below its target an FMR must lie among the people to choose on. A lock's also varies with its salt.
+LFW_MARGIN, ORL_MARGINS = 2, {"lock": 4, "unprotected": 2}
+CHOSEN_WITHOUT_ORL = [("sface", "lock")]  # its cost of opening makes it strict enough, so all of ORL can judge it
 MOST_LENIENT, CODES = (4, 128), 2048
 
 
@@ -56,13 +55,11 @@ def lfw_groups(path):
     return fitting, replace(choosing, enroll_samples=4), measuring
 
 
-def orl_groups(model, cache=None):
-    """To choose on, to measure on, and both together."""
+def orl_group(model):
     samples = load_samples("orl")
-    vectors = embed_photos(samples, ["orl"], model, cache)["embedding"]
-    cut = ORL_PEOPLE_TO_CHOOSE_ON[model.name]
+    vectors = embed_photos(samples, ["orl"], model)["embedding"]
     people = [rows[np.isfinite(vectors[rows]).all(1)] for rows in rows_by_person(samples.people)]
-    return [group(vectors, samples.people, rows) for rows in (people[:cut], people[cut:], people)]
+    return group(vectors, samples.people, people)
 
 
 def scores_of(scheme, people, rounds=ROUNDS, everyone_probes=False):
@@ -115,42 +112,38 @@ def attack(lock, people):
     return OpeningCosts(*costs, len(people.vectors))._asdict()
 
 
-def main(features, lfw_path, cache=None):
-    model = face_model(features)
-    lfw_fitting, lfw_choosing, lfw_measuring = lfw_groups(lfw_path)
-    orl_choosing, orl_measuring, all_of_orl = orl_groups(model, cache and Path(cache))
-    print("LFW's people:", *(len(people.rows) for people in (lfw_fitting, lfw_choosing, lfw_measuring)))
-
-    fitted = Lock().fit(lfw_fitting.vectors[np.concatenate(lfw_fitting.rows)])
-    np.save(FOLDER / f"{features}-centre.npy", fitted.centre.astype("<f4"))
-    np.save(FOLDER / f"{features}-whitening.npy", fitted.whitening.astype("<f4"))
-    lock, cosine = Lock(**load_whitening(features)), WhitenedCosine(**load_whitening(features))
-
-    targets = [(orl_choosing, FMR / ORL_MARGIN), (lfw_choosing, LFW_FMR[features] / LFW_MARGIN)]
-    targets = [(people, fmr) for people, fmr in targets if people.rows]
-    settings = choose_lock(lock, features, targets)
-    lock = replace(lock, **settings)
-    threshold = round(float(choose_threshold(cosine, targets)), 4)
+def make_entry(features, name, lfw_choosing, lfw_measuring, orl):
+    scheme, cut = SCHEMES[name](**load_whitening(features)), 0 if (features, name) in CHOSEN_WITHOUT_ORL else 20
+    targets = [(replace(orl, rows=orl.rows[:cut]), FMR / ORL_MARGINS[name])] if cut else []
+    targets.append((lfw_choosing, LFW_FMR[features] / LFW_MARGIN))
+    if name == "lock":
+        settings, threshold = choose_lock(scheme, features, targets), scheme.fixed_threshold
+        settings |= {"subsets": scheme.subsets, "budget": scheme.budget, "sharpness": scheme.sharpness}
+    else:
+        settings, threshold = {}, round(float(choose_threshold(scheme, targets)), 4)
+    scheme = replace(scheme, **settings)
 
     places = {
         f"{len(lfw_measuring.rows)} people of LFW (news photos)": lfw_measuring,
-        f"{len(orl_measuring.rows)} people of ORL (one camera)": orl_measuring,
+        f"{len(orl.rows) - cut} people of ORL (one camera)": replace(orl, rows=orl.rows[cut:]),
     }
-    about = {"model_identity": model.identity, "enroll_samples": ENROLL_SAMPLES, "fmr": FMR}
-    about["lock"] = {
-        "settings": settings | {"subsets": lock.subsets, "budget": lock.budget, "sharpness": lock.sharpness},
-        "threshold": lock.fixed_threshold,
-        "measured": measure(lock, lock.fixed_threshold, places),
-        "costs": attack(lock, lfw_measuring),
-    }
-    about["unprotected"] = {
-        "settings": {},
-        "threshold": threshold,
-        "measured": measure(cosine, threshold, places),
-        "costs": None,
-    }
+    measured = measure(scheme, threshold, places)
+    print("all of ORL:", scores_of(scheme, orl).rates(threshold))
+    costs = attack(scheme, lfw_measuring) if name == "lock" else None
+    return {"settings": settings, "threshold": threshold, "measured": measured, "costs": costs}
+
+
+def main(features, lfw_path):
+    model = face_model(features)
+    fitting, choosing, measuring = lfw_groups(lfw_path)
+    print("LFW's people:", *(len(people.rows) for people in (fitting, choosing, measuring)))
+    fitted = Lock().fit(fitting.vectors[np.concatenate(fitting.rows)])
+    np.save(FOLDER / f"{features}-centre.npy", fitted.centre.astype("<f4"))
+    np.save(FOLDER / f"{features}-whitening.npy", fitted.whitening.astype("<f4"))
+
+    about, orl = {"model_identity": model.identity, "enroll_samples": ENROLL_SAMPLES, "fmr": FMR}, orl_group(model)
+    about |= {name: make_entry(features, name, choosing, measuring, orl) for name in SCHEMES}
     (FOLDER / f"{features}.json").write_text(json.dumps(about, indent=1) + "\n")
-    print("all 40 of ORL:", scores_of(lock, all_of_orl).rates(0.5), scores_of(cosine, all_of_orl).rates(threshold))
 
 
 if __name__ == "__main__":

@@ -1,46 +1,99 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from faceveil.benchmark.scores import score
 
 from faceveil import FaceveilError
-from faceveil.benchmark.calibration import calibrate
-from faceveil.workbook.params import validated
-from support import feature_split, load, settled, synthetic, write_npz
+from faceveil.benchmark.calibration import Group, Wishes, calibrate
+from faceveil.core.arrays import seeded, unit
+from faceveil.core.protocols import rows_by_person
+from faceveil.data import load_samples
+from faceveil.features.fit import FeatureSettings
+from faceveil.schemes.gan_rp import GanRp
+from faceveil.schemes.lock import Lock
+from faceveil.schemes.scoring import score
+from faceveil.schemes.whitened import WhitenedCosine
+from faceveil.store.preset import load_preset, load_whitening
+from support import synthetic, test_data
+
+GIVEN = Wishes(FeatureSettings(("given",)))
+QUICK_LOCK = Lock(codes=96, subsets=2048, budget=4096)
 
 
-def test_the_intervals_hold_for_new_people(tmp_path):
+def rates_of(scheme, threshold, vectors, people, rows=None):
+    group = Group(unit(vectors.astype(float)), people, rows or rows_by_person(people), 5, probes_each=10)
+    return score(scheme, group.cohort("new people")).rates(threshold)
+
+
+def holds(measured, rates):
+    return [measured.fmr.low <= rates.fmr <= measured.fmr.high, measured.fnmr.low <= rates.fnmr <= measured.fnmr.high]
+
+
+@pytest.mark.parametrize("scheme", [WhitenedCosine(), pytest.param(QUICK_LOCK, marks=pytest.mark.slow), GanRp()])
+def test_the_promise_holds_for_new_people(scheme):
     held = []
-    for seed in range(6):
-        found = calibrate(*synthetic(60, noise=1, seed=seed), validated({"fmr": 0.01}), scheme="gan_rp")
-        assert (found.fitted_on, found.held_out) == (20, 40)
-        assert found.rates.fmr < found.fmr_bound <= 0.01
-        samples = load(write_npz(tmp_path / "new.npz", people=40, noise=1, seed=100 + seed))
-        new = feature_split(samples, settled(samples, protocol="paper", seed=seed), "given").evaluation
-        rates = score(found.system.scheme, new).rates(found.system.threshold)
-        held.append(
-            [
-                low <= rate <= high
-                for rate, (low, high) in zip(rates, (found.fmr_interval, found.fnmr_interval), strict=True)
-            ]
+    for seed in range(4):
+        found = calibrate(*synthetic(60, noise=1, seed=seed), scheme, replace(GIVEN, fmr=0.01))
+        assert [row.where[:2] for row in found.measured] == ["40", "20"]
+        assert found.measured[0].fmr.value < found.fmr_bound < 0.02
+        held += holds(
+            found.measured[0], rates_of(found.scheme, found.threshold, *synthetic(40, noise=1, seed=100 + seed))
         )
-        assert ("conflicts with an FMR" in str(found)) == (found.rates.fnmr > 0.05)
-    assert (np.mean(held, axis=0) >= 0.8).all()
+    assert sum(held) >= 7
+
+
+def test_with_a_ready_whitening_nobody_is_spent_on_fitting():
+    fitted = Lock().fit(synthetic(500, 1, seed=9)[0].astype(float))
+    whitening = {"centre": fitted.centre, "whitening": fitted.whitening}
+    found = calibrate(*synthetic(30), WhitenedCosine(), replace(GIVEN, whitening=whitening))
+    assert [row.where[:2] for row in found.measured] == ["30"]
+    assert found.scheme.whitening is fitted.whitening
 
 
 @pytest.mark.parametrize(
-    ("people", "values", "cause"),
+    ("data", "wishes", "cause"),
     [
-        (30, {"features": "pca"}, "find no face"),
-        (12, {}, "needs 24 people"),
-        (30, {"fmr": 1e-6}, "bound the FMR only by"),
+        (synthetic(30), Wishes(FeatureSettings(("pca",), pca_size=40)), "find no face"),
+        (synthetic(12), GIVEN, "needs 24 people"),
+        (synthetic(150, noise=9), GIVEN, "would reject"),
     ],
 )
-def test_a_useless_store_is_refused_unless_asked_for(people, values, cause):
+def test_a_useless_store_is_refused_unless_asked_for(data, wishes, cause):
     with pytest.raises(FaceveilError, match=f"{cause}.*--allow-weak"):
-        calibrate(*synthetic(people), validated(values), scheme="gan_rp")
-    assert calibrate(*synthetic(people), validated(values), scheme="gan_rp", allow_weak=True).rates.fnmr < 0.2
+        calibrate(*data, WhitenedCosine(), wishes)
+    assert calibrate(*data, WhitenedCosine(), replace(wishes, allow_weak=True)).measured[0].fmr.value < 0.01
 
 
-def test_a_store_that_would_reject_nearly_everyone_is_refused():
-    with pytest.raises(FaceveilError, match="would reject"):
-        calibrate(*synthetic(150, noise=9), validated({}), scheme="gan_rp")
+def test_people_under_two_names_are_not_calibrated_away():
+    vectors, people = synthetic(15, 20, noise=0.1)
+    with pytest.raises(FaceveilError, match="under two names"):
+        calibrate(vectors, 2 * people + np.arange(300) % 2, QUICK_LOCK, GIVEN)
+
+
+@pytest.fixture(scope="module")
+def lfw():
+    samples = load_samples(test_data("lfw-sface.npz"))
+    people = [rows for rows in rows_by_person(samples.people) if len(rows) > 5]
+    return samples.values, samples.people, [people[index] for index in seeded("people").permutation(len(people))]
+
+
+@pytest.mark.slow
+def test_the_default_preset_keeps_its_promise_on_lfw_under_another_salt(lfw):
+    preset = load_preset()
+    rates = rates_of(preset.system.scheme, preset.system.threshold, *lfw)
+    assert holds(preset.measured[2], rates) == [True, True]
+    assert rates.fnmr <= 0.04
+    assert rates.fmr <= 1e-4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("known_model", [False, True])
+def test_what_100_people_of_lfw_promise_holds_for_100_others(lfw, known_model):
+    vectors, owners, people = lfw
+    rows = np.concatenate([own[:10] for own in people[:100]])
+    found = calibrate(
+        vectors[rows], owners[rows], Lock(), replace(GIVEN, whitening=load_whitening("sface") if known_model else {})
+    )
+    rates = rates_of(found.scheme, found.threshold, vectors, owners, people[100:200])
+    assert holds(found.measured[0], rates) == [True, True]
+    assert rates.fmr <= GIVEN.fmr

@@ -1,3 +1,4 @@
+import getpass
 import re
 import shutil
 import subprocess
@@ -8,8 +9,9 @@ import pytest
 
 from faceveil import Store
 from faceveil.cli import main
-from store.stores import FACES, small_system
-from support import encoded, faceveil, needs_dlib, test_data
+from faceveil.core.arrays import seeded
+from store.stores import FACES, small_system, sql
+from support import faceveil, write_files, write_npz
 
 
 @pytest.fixture
@@ -47,16 +49,27 @@ def test_the_exit_status_tells_accepted_from_rejected_from_error(folder, capsys)
         ("enroll s.db first five.npy", "--replace"),
         ("revoke s.db nobody", "not enrolled"),
         ("init s.db --from run", "exists already"),
-        ("init new.db --from run", "no results of 02"),
+        ("init new.db --from run", "run does not exist"),
+        ("init new.db --scheme gan_rp", "no preset"),
+        ("init new.db --fmr 1e-6", "calibrate with --from"),
+        ("init new.db --scheme unprotected --pin", "cannot protect"),
+        ("init new.db --from orl --features given", "does not suit"),
+        ("init new.db --from orl --features pca", "find no face"),
+        ("enroll s.db second", "either a NAME"),
+        ("enroll s.db second five.npy --people .", "either a NAME"),
+        ("unlock s.db nobody", "not enrolled"),
     ],
 )
 def test_an_error_is_one_line_with_status_2(folder, capsys, line, cause):
     assert main(line.split()) == 2
     (message,) = capsys.readouterr().err.splitlines()
+    assert not (folder / "new.db").exists()
     assert cause in message
 
 
-@pytest.mark.parametrize("line", ["--help", "list s.db", "verify s.db first own.npy", "verify gan.db first own.npy"])
+@pytest.mark.parametrize(
+    "line", ["--help", "list s.db", "verify s.db first own.npy", "verify gan.db first own.npy", "init new.db"]
+)
 def test_quick_commands_import_nothing_heavy(folder, line):
     with Store.create("gan.db", small_system("gan_rp")) as store:
         store.enroll("first", "five.npy")
@@ -71,40 +84,75 @@ def test_quick_commands_import_nothing_heavy(folder, line):
     assert not imported & {"torch", "pandas", "matplotlib", "sklearn"}
 
 
-@needs_dlib
-def test_calibrated_on_30_people_a_store_serves_20_others_from_photos(tmp_path, monkeypatch, capsys, orl):
-    people = [sorted(folder.iterdir()) for folder in sorted(test_data("lfw-photos").glob("p*"))]
-    monkeypatch.chdir(tmp_path)
-    for photos in people[:30]:
-        shutil.copytree(photos[0].parent, tmp_path / "faces" / photos[0].parent.name)
-    faceveil("run", "-p", "data", "faces", "-p", "features", "dlib", "-p", "shapes", 2, "-p", "repeats", 1)
-    printed = faceveil("init", "s.db", "--from", "outputs/faces", "--attempts", 100).stdout
-    shutil.rmtree("outputs")
-    expected = {rate: re.search(rf" {rate} .*\((.*)% to (.*)%\)", printed).groups() for rate in ("FNMR", "FMR")}
+def test_a_folder_of_people_is_enrolled_past_bad_files_and_past_those_with_too_few(folder, capsys):
+    for name, person, count in (("ann", 2, 5), ("bob", 3, 4), ("first", 4, 5), ("zoë", 5, 6)):
+        (folder / "staff" / name).mkdir(parents=True)
+        for number in range(count):
+            np.save(f"staff/{name}/{number}", FACES[person, number])
+    shutil.copy("nan.npy", "staff/ann")
+    shutil.copy("staff/zoë/0.npy", "staff/zoë/copy.npy")
+    write_files(folder / "staff", {".DS_Store": b"x", "ann/Thumbs.db": b"x", "notes.txt": b"x"})
+    capsys.readouterr()
 
-    def status(*arguments):
-        return main(list(map(str, arguments)))
+    assert main(["enroll", "s.db", "--people", "staff"]) == 2
+    printed = capsys.readouterr()
+    assert printed.out.splitlines() == ["enrolled ann", "enrolled zoë"]
+    causes = ["notes.txt", "nan.npy holds NaN", "'bob' has 4", "enrolled already", "copy.npy repeats", "2 of 4 people"]
+    assert all(cause in line for cause, line in zip(causes, printed.err.splitlines(), strict=True))
+    assert main(["verify", "s.db", "first", "own.npy"]) == 0
+    assert main(["enroll", "s.db", "--people", "staff", "--replace", "--allow-few"]) == 0
+    assert main(["enroll", "s.db", "again", "staff/ann"]) == main(["verify", "s.db", "again", "staff/ann/0.npy"]) == 0
 
-    genuine, impostor = [], []
-    for number, photos in enumerate(people[30:]):
-        if status("enroll", "s.db", number, *photos[:5]):  # a photo was refused, so leave that one out
-            refused = capsys.readouterr().err
-            photos = [photo for photo in photos if str(photo) not in refused]
-            assert status("enroll", "s.db", number, *photos[:5]) == 0
-        genuine += [status("verify", "s.db", number, photo) for photo in photos[5:]]
-        impostor += [
-            status("verify", "s.db", number, other[number % 10])
-            for other in people[30:]
-            if other[0].parent != photos[0].parent
-        ]
-    rates = {
-        "FNMR": genuine.count(1) / (len(genuine) - genuine.count(2)),
-        "FMR": impostor.count(0) / (len(impostor) - impostor.count(2)),
-    }
-    assert (genuine + impostor).count(2) < 0.05 * len(genuine + impostor)
-    for rate, (low, high) in expected.items():
-        assert float(low) <= 100 * rates[rate] <= float(high)
 
-    for picture, cause in ((np.hstack(orl.values[[0, 50]]), "unclear which is meant"), (orl.values[0] * 0, "no face")):
-        (tmp_path / "x.png").write_bytes(encoded(np.pad(picture, 20)))
-        assert cause in faceveil("verify", "s.db", 0, "x.png", status=2).stderr
+def test_unlock_rotate_key_and_a_damaged_row(folder, capsys):
+    assert [main(["verify", "s.db", "first", "other.npy"]) for _ in range(6)] == [1] * 5 + [2]
+    assert main(["unlock", "s.db", "first"]) == main(["rotate-key", "s.db"]) == 0
+    assert main(["verify", "s.db", "first", "own.npy"]) == 0
+    sql("s.db", "INSERT INTO people VALUES (x'00', x'00', x'00')")
+    capsys.readouterr()
+    assert main(["list", "s.db"]) == main(["revoke", "s.db", "--damaged"]) == main(["list", "s.db"]) == 0
+    printed = capsys.readouterr()
+    assert printed.out.splitlines() == ["first", "damaged rows revoked: 1", "first"]
+    assert printed.err.count("damaged rows: 1") == 1
+
+
+def test_a_pin_comes_from_standard_input_or_a_prompt_and_never_from_the_command_line(folder, monkeypatch):
+    np.save("face", seeded("face").standard_normal(128))
+    assert "2^20" in faceveil("init", "pin.db", "--pin").stdout
+    faceveil("enroll", "pin.db", "ann", "face.npy", "--allow-few", input="493817\n")
+    for typed, status in (("493817\r\n", 0), ("493818\n", 1), ("", 2)):
+        faceveil("verify", "pin.db", "ann", "face.npy", input=typed, status=status)
+    faceveil("verify", "pin.db", "ann", "face.npy", "--pin", "493817", input="493817\n", status=2)
+
+    answers = iter(["493817", "111111", "111112"])
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    monkeypatch.setattr(getpass, "getpass", lambda prompt: next(answers))
+    assert main(["verify", "pin.db", "ann", "face.npy"]) == 0
+    assert main(["enroll", "pin.db", "bob", "face.npy", "--allow-few"]) == 2
+
+
+@pytest.mark.parametrize("features", ["sface", "dlib"])
+@pytest.mark.parametrize(("scheme", "cost"), [("lock", "on a GPU"), ("unprotected", "The trade")])
+def test_a_preset_needs_no_data_and_says_what_to_expect(folder, capsys, features, scheme, cost):
+    assert main(["init", "new.db", "--features", features, "--scheme", scheme]) == 0
+    printed = capsys.readouterr().out
+    assert re.findall(r"from (\d) samples?: +FNMR", printed) == ["1", "3", "5"] * 2
+    assert all(words in printed for words in ("people of LFW", "people of ORL", cost))
+
+
+@pytest.mark.parametrize("scheme", ["lock", "unprotected", "gan_rp"])
+def test_a_store_is_calibrated_straight_from_embeddings_and_says_when_they_are_too_few(folder, capsys, scheme):
+    write_npz(folder / "e.npz", people=30, each=7, noise=0.15, seed=1)
+    assert main(["init", "new.db", "--from", "e.npz", "--scheme", scheme]) == 0
+    assert "too few to prove an FMR of 0.1%" in capsys.readouterr().out
+    assert main(["enroll", "new.db", "first", "five.npy"]) == 0
+    assert [main(["verify", "new.db", "first", f"{name}.npy"]) for name in ("own", "other")] == [0, 1]
+
+
+@pytest.mark.slow
+def test_a_store_is_calibrated_on_a_run_with_that_runs_settings(folder):
+    write_npz(folder / "e.npz", people=26, each=6, length=16)
+    faceveil("run", "-p", "data", "e.npz", "-p", "shapes", 2, "-p", "repeats", 1, "-p", "gan_epochs", 3)
+    assert main(["init", "new.db", "--from", "outputs/e", "--scheme", "gan_rp", "--allow-weak"]) == 0
+    with Store("new.db") as store:
+        assert (store.system.scheme.epochs, store.system.enroll_samples) == (3, 3)

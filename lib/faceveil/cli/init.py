@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from faceveil.cli.promises import Promise
 from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
+from faceveil.display.units import percent, target
 from faceveil.store import preset
 from faceveil.store.system import System
 
@@ -47,12 +48,11 @@ def from_people(data: str | Path, features: str | None, scheme: str, fmr: float,
     from faceveil.benchmark.calibration import calibrate
     from faceveil.features.models import face_model
     from faceveil.schemes.gan_rp import GanRp
-    from faceveil.workbook.run import is_run_folder
 
-    source = _read_run(Path(data), features) if is_run_folder(Path(data)) else _read_data(data, features)
+    source = _read_run(Path(data), features) if _is_run(Path(data)) else _read_data(data, features)
     whitening = preset.load_whitening(source.features) if source.features in preset.FEATURES else {}
     wishes = replace(source.wishes, fmr=fmr, whitening=whitening, allow_weak=allow_weak)
-    schemes: dict[str, Any] = preset.SCHEMES | {"gan_rp": partial(GanRp, **source.gan_settings | {"device": "cpu"})}
+    schemes: dict[str, Any] = preset.SCHEMES | {"gan_rp": partial(GanRp, **source.gan_settings)}
     found = calibrate(source.inputs, source.people, schemes[scheme](), wishes)
 
     model = face_model(source.features)
@@ -69,13 +69,22 @@ def from_people(data: str | Path, features: str | None, scheme: str, fmr: float,
     return Promise(system, found.measured, found.costs, _warnings(found, source, fmr))
 
 
+def _is_run(path: Path) -> bool:
+    if not path.expanduser().is_dir():  # spares a file of embeddings the workbook's imports
+        return False
+    from faceveil.workbook.run import is_run_folder
+
+    return is_run_folder(path)
+
+
 def _read_run(run_dir: Path, features: str | None) -> Source:
     from faceveil.benchmark.calibration import Wishes
     from faceveil.workbook.run import calibration_inputs
+    from faceveil.workbook.steps import feature_settings
 
-    run = calibration_inputs(run_dir.absolute(), features)
-    wishes = Wishes(run.feature_settings, enroll_samples=run.enroll_samples, seed=run.seed)
-    return Source(_absolute(run.features), run.inputs, run.people, wishes, run.gan_settings)
+    features, inputs, people, params = calibration_inputs(run_dir, features)
+    wishes = Wishes(feature_settings(params), enroll_samples=params.enroll_samples or 5, seed=params.seed)
+    return Source(_absolute(features), inputs, people, wishes, params.gan_settings)
 
 
 def _read_data(data: str | Path, features: str | None) -> Source:
@@ -119,8 +128,8 @@ def _warnings(found: "Calibration", source: Source, fmr: float) -> list[str]:
     warnings = []
     if found.fmr_bound > fmr:
         warnings.append(
-            f"These people are too few to prove an FMR of {fmr:.3%}. With 95% confidence they show only that it is "
-            f"below {found.fmr_bound:.3%}. More people would narrow that."
+            f"These people are too few to prove an FMR of {target(fmr)}. With 95% confidence they show only that it is "
+            f"below {percent(found.fmr_bound)}. More people would narrow that."
         )
     if found.measured[0].fnmr.value > MAX_FNMR:
         warnings.append(

@@ -5,10 +5,10 @@ import textwrap
 from dataclasses import dataclass, field
 
 from faceveil.core.forecast import GPU_HASHES_PER_SECOND, Measured, OpeningCosts, Rate
+from faceveil.display.units import duration, percent
 from faceveil.store.system import System
 
 WIDTH = 110
-UNITS = ((365 * 86400, "years"), (86400, "days"), (3600, "hours"), (60, "minutes"))
 KINDS = {"given": "embeddings", "pca": "eigenfaces", "binary": "binary codes"}
 
 
@@ -37,20 +37,21 @@ class Promise:
             if row.where != place:
                 lines.append(f"  On {row.where}:")
             place, samples = row.where, f"{row.enroll_samples} sample{'s' * (row.enroll_samples > 1)}:"
-            lines.append(f"    from {samples:<11}FNMR {_rate(row.fnmr, 1):<26}FMR {_rate(row.fmr, 4)}")
+            lines.append(f"    from {samples:<11}FNMR {_rate(row.fnmr):<29}FMR {_rate(row.fmr)}")
         return lines
 
     def _costs(self, costs: OpeningCosts) -> list[str]:
         budget = getattr(self.system.scheme, "budget")  # noqa: B009, as only a lock has costs
 
         def line(what: str, log2_hashes: float) -> str:
-            work, wait = 2**log2_hashes / budget, _time(2**log2_hashes / GPU_HASHES_PER_SECOND)
+            work, seconds = 2**log2_hashes / budget, 2**log2_hashes / GPU_HASHES_PER_SECOND
+            wait = duration(seconds) if seconds >= 1 else "under a second"
             return f"    {what:<27}2^{log2_hashes:.1f} hashes, as in {work:,.0f} verifications; {wait} on a GPU"
 
         fmr = next(row.fmr for row in self.measured if row.enroll_samples == self.system.enroll_samples)
         lines = [
             "A thief of both the store and its key has to guess each face. Estimated costs:",
-            f"  Trying likely codes, knowing {costs.known_faces:,} faces (one who knows more may pay less):",
+            f"  Trying likely codes, knowing most of {costs.known_faces:,} faces (one who knows more may pay less):",
             line("the median person", costs.median),
             line("the 10th percentile", costs.tenth_percentile),
             line("the weakest", costs.weakest),
@@ -69,13 +70,6 @@ class Promise:
         return cost
 
 
-def _rate(rate: Rate, digits: int) -> str:
-    value, low, high = (f"{share:.{digits}%}" for share in rate)
+def _rate(rate: Rate) -> str:
+    value, low, high = map(percent, rate)
     return f"{value} ({low} to {high})"
-
-
-def _time(seconds: float) -> str:
-    for length, unit in UNITS:
-        if seconds >= 2 * length:
-            return f"{seconds / length:,.0f} {unit}"
-    return f"{seconds:.0f} s" if seconds >= 1 else "under 1 s"
