@@ -53,8 +53,8 @@ class Layout(ABC):
         """Places x subsets: the number of the code that each subset has in each place."""
         size = self.sizes.subset_size
         draws = np.frombuffer(self.stream(b"subsets", self.sizes.subsets * size * 2), "<u2").reshape(-1, size)
-        within_place = (draws % np.uint16(self.sizes.codes // size)).T.astype(np.intp, order="C")
-        return within_place * size + np.arange(size)[:, None]
+        within_place = np.ascontiguousarray(draws.T) % (self.sizes.codes // size)
+        return (within_place * size + np.arange(size, dtype=np.uint16)[:, None]).astype(np.intp)
 
     def stream(self, purpose: bytes, length: int) -> bytes:
         return hashlib.shake_128(b"faceveil lock " + purpose + self.salt).digest(length)
@@ -88,7 +88,7 @@ class Layout(ABC):
     def opens(self, hashes: Array, face: Array, budget: int) -> bool:
         """About `budget` attempts are all hashed, so that the time taken does not tell how near the face was."""
         numbers, values = self.attempts(self.guesses(face), budget)
-        return bool((self.hashes(numbers, values) == hashes[numbers]).any())
+        return bool((self.hashes(numbers, values) == hashes.take(numbers)).any())
 
     def guesses(self, face: Array) -> Guesses:
         projections = self.project(face)
@@ -109,19 +109,20 @@ class Layout(ABC):
 
     def attempts(self, guesses: Guesses, budget: int) -> tuple[Array, Array]:
         """Every subset number and its values (attempts x places) within the budget, grown one place at a time."""
-        limit = guesses.attempts.searchsorted(budget, "right") - 1
-        slack = int(limit) - reduce(np.add, map(guesses.costs[:, 0].take, self.subsets))
+        limit = int(guesses.attempts.searchsorted(budget, "right")) - 1
+        costs = guesses.costs.astype(np.min_scalar_type(-len(guesses.attempts)))  # narrow numbers are quicker
+        slack = limit - reduce(np.add, map(costs[:, 0].take, self.subsets))
         numbers = np.flatnonzero(slack >= 0)
-        slack, extra_costs = slack.take(numbers), guesses.costs - guesses.costs[:, :1]
-        values: list[Array] = []
-        for place in self.subsets:
-            codes = place.take(numbers)
-            affordable = np.flatnonzero(extra_costs.take(codes, axis=0) <= slack[:, None])
+        slack, extra_costs = slack.take(numbers), costs - costs[:, :1]
+        values = np.zeros((len(numbers), len(self.subsets)), np.uint16)
+        for place, codes_of_subsets in enumerate(self.subsets):
+            codes = codes_of_subsets.take(numbers)
+            left = slack.repeat(CANDIDATES) - extra_costs.take(codes, axis=0).ravel()  # after each candidate
+            affordable = np.flatnonzero(left >= 0)
             rows = affordable // CANDIDATES
-            chosen = (codes.take(rows) - rows) * CANDIDATES + affordable  # a flat index of code and candidate
-            numbers, slack = numbers.take(rows), slack.take(rows) - extra_costs.take(chosen)
-            values = [*(earlier.take(rows) for earlier in values), guesses.values.take(chosen)]
-        return numbers, np.column_stack(values)
+            numbers, slack, values = numbers.take(rows), left.take(affordable), values.take(rows, axis=0)
+            values[:, place] = guesses.values.take(codes, axis=0).take(affordable)
+        return numbers, values
 
     def _expected_attempts(self, costs: Array) -> Array:
         size = self.sizes.subset_size

@@ -27,7 +27,7 @@ NPY_MAGIC = b"\x93NUMPY"
 class Reading(NamedTuple):
     label: str
     inputs: Array  # N x the system's input shape
-    thumbnail: "Image | None" = None
+    photo: "Image | None" = None
 
 
 class Gathered(NamedTuple):
@@ -60,17 +60,26 @@ def gather(system: System, samples: Sample | Iterable[Sample]) -> Gathered:
     readings, skipped = [], []
     for number, sample in enumerate(several, 1):
         if not (isinstance(sample, str | os.PathLike) and Path(sample).is_dir()):
-            readings.append(read_sample(system, sample, "the sample" if is_single else f"sample {number}"))
+            readings.append(_shrunk(read_sample(system, sample, "the sample" if is_single else f"sample {number}")))
             continue
         for label, content in _files_in(Path(sample)):
             try:
-                readings.append(read_sample(system, content, label))
+                readings.append(_shrunk(read_sample(system, content, label)))
             except BadSample as error:
                 skipped.append(str(error))
     if not readings:
         return Gathered(np.empty((0, *system.input_shape)), skipped)
     inputs, copies = _without_copies(readings)
     return Gathered(inputs, skipped + copies)
+
+
+def _shrunk(reading: Reading) -> Reading:
+    """A thumbnail is enough to find copies by, and a folder of whole photos could fill the memory."""
+    if reading.photo is None:
+        return reading
+    from faceveil.data.images import small_grey
+
+    return reading._replace(photo=small_grey(reading.photo))
 
 
 def _files_in(folder: Path) -> Iterator[tuple[str, bytes]]:
@@ -93,7 +102,7 @@ def _without_copies(readings: list[Reading]) -> Gathered:
     for label, rows, _ in readings:
         labels += [label] if len(rows) == 1 else [f"row {row + 1} of {label}" for row in range(len(rows))]
     originals = copies_among(flat(inputs))
-    thumbnails = [reading.thumbnail for reading in readings if reading.thumbnail]
+    thumbnails = [reading.photo for reading in readings if reading.photo]
     if len(thumbnails) == len(inputs):
         originals = np.where(originals < 0, copies_among(thumbnails), originals)
     copies = [f"{labels[row]} repeats {labels[originals[row]]}" for row in np.flatnonzero(originals >= 0)]
@@ -137,16 +146,15 @@ def _read_photo(system: System, photo: Any, label: str) -> Reading:
     except DECODER_FAULTS as error:
         raise BadSample(f"{label} cannot be decoded ({error}): use another photo") from None
 
-    thumbnail = small_grey(image)
     if not model:
         height, width = system.input_shape
-        return Reading(label, _checked(system, fitted(thumbnail, (width, height)), label), thumbnail)
+        return Reading(label, _checked(system, fitted(small_grey(image), (width, height)), label), image)
     face = model.embed(image)
     if not face.faces:
         raise NoFace(f"no face was found in {label}: use another photo")
     if face.ambiguous:
         raise UnclearFace(f"{label} shows {face.faces} faces, and it is unclear which is meant: crop it")
-    return Reading(label, _checked(system, face.embedding, label), thumbnail)
+    return Reading(label, _checked(system, face.embedding, label), image)
 
 
 def _own_model(system: System) -> "FaceModel | None":
