@@ -2,16 +2,20 @@
 
     python tests/store/make_presets.py sface lfw-sface.npz
 
-The file holds `embeddings` and `subjects` for all of LFW. Nobody serves in two of the three steps:
+The file holds `embeddings` and `subjects` for all of LFW. Nobody is fitted on or enrolled in two of the three steps:
 
     fitting the whitening   LFW's people with 1 to 3 photos
     choosing the settings   LFW's people with 4 or 5 photos, and the first 20 of ORL (but not for SFace's lock)
     measuring               LFW's people with 6 photos or more, and the rest of ORL
+
+The FMR of ORL comes from a few pairs of look-alikes, and 20 people hold only a quarter of its pairs. So in choosing, all
+40 are impostors to the first 20. The pairs among the other 20 stay unseen.
 """
 
 import json
 import sys
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,10 +38,18 @@ ROUNDS = 3  # each with its own salt and its own choice of enrollment photos
 FMR = 1e-3
 LFW_FMR = {"sface": 1e-4, "dlib": 1e-3}
 LOG2_COSTS = {"sface": (31, 27), "dlib": (0, 0)}  # wanted at the median and the 10th percentile
-# How far below its target an FMR must lie among the people to choose on. A lock's also varies with its salt.
-LFW_MARGIN, ORL_MARGINS = 2, {"lock": 4, "unprotected": 2}
+MARGIN = 2  # how far below its target an FMR must lie among the people to choose on
 CHOSEN_WITHOUT_ORL = [("sface", "lock")]  # its cost of opening makes it strict enough, so all of ORL can judge it
 MOST_LENIENT, CODES = (4, 128), 2048
+
+
+class Target(NamedTuple):
+    people: Group  # who enroll
+    probe_rows: np.ndarray
+    fmr: float
+
+    def scores(self, scheme):
+        return scores_of(scheme, self.people, probe_rows=self.probe_rows)
 
 
 def group(vectors, owners, rows):
@@ -62,10 +74,10 @@ def orl_group(model):
     return group(vectors, samples.people, people)
 
 
-def scores_of(scheme, people, rounds=ROUNDS, everyone_probes=False):
-    cohorts = [people.cohort("preset", number) for number in range(rounds)]
-    if everyone_probes:
-        cohorts = [replace(cohort, probe_rows=np.concatenate(people.rows)) for cohort in cohorts]
+def scores_of(scheme, people, probe_rows=None):
+    cohorts = [people.cohort("preset", number) for number in range(ROUNDS)]
+    if probe_rows is not None:
+        cohorts = [replace(cohort, probe_rows=probe_rows) for cohort in cohorts]
     return Scores.pooled([score(scheme, cohort) for cohort in cohorts])
 
 
@@ -81,15 +93,15 @@ def choose_lock(lock, features, targets):
         settings = {"subset_size": size, "directions": directions, "codes": CODES}
         candidate = replace(lock, **settings)
         print("trying", settings, flush=True)
-        if all(scores_of(candidate, people, 2, everyone_probes=True).rates(0.5).fmr <= fmr for people, fmr in targets):
-            costs = np.quantile(costs_of(candidate, targets[-1][0]), [0.5, 0.1])
+        if all(target.scores(candidate).rates(0.5).fmr <= target.fmr for target in targets):
+            costs = np.quantile(costs_of(candidate, targets[-1].people), [0.5, 0.1])
             if (costs >= LOG2_COSTS[features]).all():
                 return settings
     raise SystemExit("no lock keeps to the targets")
 
 
 def choose_threshold(cosine, targets):
-    return min(scores_of(cosine, people, everyone_probes=True).threshold(fmr) for people, fmr in targets)
+    return min(target.scores(cosine).threshold(target.fmr) for target in targets)
 
 
 def measure(scheme, threshold, places):
@@ -114,8 +126,8 @@ def attack(lock, people):
 
 def make_entry(features, name, lfw_choosing, lfw_measuring, orl):
     scheme, cut = SCHEMES[name](**load_whitening(features)), 0 if (features, name) in CHOSEN_WITHOUT_ORL else 20
-    targets = [(replace(orl, rows=orl.rows[:cut]), FMR / ORL_MARGINS[name])] if cut else []
-    targets.append((lfw_choosing, LFW_FMR[features] / LFW_MARGIN))
+    targets = [Target(replace(orl, rows=orl.rows[:cut]), np.concatenate(orl.rows), FMR / MARGIN)] if cut else []
+    targets.append(Target(lfw_choosing, np.concatenate(lfw_choosing.rows), LFW_FMR[features] / MARGIN))
     if name == "lock":
         settings, threshold = choose_lock(scheme, features, targets), scheme.fixed_threshold
         settings |= {"subsets": scheme.subsets, "budget": scheme.budget, "sharpness": scheme.sharpness}

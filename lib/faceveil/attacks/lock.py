@@ -19,8 +19,8 @@ from faceveil.schemes.lock_blocks import BlockLayout
 from faceveil.schemes.lock_layout import SALT_BYTES
 
 SMALL_LOCK_VICTIMS = 8
-NEIGHBOURING_RUNGS = 2
-CURVE_SPLITS = 5
+CURVE_RUNGS = (-4, -2, 2, 4)  # from the lock's own; next ones differ by less than their noise
+CURVE_SPLITS = 4
 MOST_PROBES = 1000
 LOOK_ALIKE_PAIRS = 16
 
@@ -89,11 +89,11 @@ def _confirm_estimate(trial: Trial, thief: Thief, lock: Lock) -> Iterator[Outcom
 
 
 def _strength_curve(trial: Trial, thief: Thief, lock: Lock, own_costs: Array) -> Iterator[Outcome]:
-    """Acceptance and attack cost, for this lock and the next stronger and weaker ones."""
+    """Acceptance and attack cost, for this lock and some stronger and weaker ones."""
     own, victims = (lock.subset_size, lock.directions), trial.victims
     locks = {0: lock}
     for rung, (size, directions) in enumerate(LADDER if own in LADDER else ()):
-        if abs(offset := rung - LADDER.index(own)) <= NEIGHBOURING_RUNGS:
+        if (offset := rung - LADDER.index(own)) in CURVE_RUNGS:
             locks[offset] = replace(lock, subset_size=size, directions=directions)
 
     rows = victims.probe_rows[np.isin(victims.probe_owners, victims.people)]

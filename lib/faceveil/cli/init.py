@@ -36,7 +36,7 @@ def from_preset(features: str | None, scheme: str, fmr: float) -> Promise:
     found = preset.load_preset(features, scheme)
     if fmr < found.fmr:
         raise FaceveilError(f"the preset is made for an FMR of {found.fmr}: for {fmr}, calibrate with --from")
-    notes = ["None of these people took part in making the preset. Your camera and people may differ: see --from."]
+    notes = ["None of these people was enrolled to make the preset. Your camera and people may differ: see --from."]
     fnmr = max(row.fnmr.value for row in found.measured if row.enroll_samples == found.system.enroll_samples)
     if fnmr > 0.1:
         notes.append(f"To keep to the FMR, this preset rejects up to {fnmr:.0%} of owners. That of sface does better.")

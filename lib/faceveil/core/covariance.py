@@ -5,6 +5,7 @@ from threading import Lock
 
 import numpy as np
 from cachetools import LRUCache, cached
+from scipy.linalg import eigh
 from scipy.optimize import isotonic_regression
 
 from faceveil.core.arrays import Array
@@ -27,7 +28,7 @@ def principal_axes(faces: Array) -> tuple[Array, Array]:
     scatter = centred.T @ centred
     held_out = np.zeros(len(scatter))
     for fold in np.array_split(centred, FOLDS):
-        axes_of_the_rest = np.linalg.eigh(scatter - fold.T @ fold).eigenvectors
+        _, axes_of_the_rest = eigh((scatter - fold.T @ fold).astype(np.float32), driver="evd")  # twice as quick
         held_out += ((fold @ axes_of_the_rest) ** 2).sum(0)
     variances = isotonic_regression(held_out / len(centred)).x
     variances = variances.clip(min=1e-6 * variances.mean())

@@ -18,9 +18,10 @@ from faceveil.schemes.lock_layout import CANDIDATES, SALT_BYTES, Layout, Sizes
 from faceveil.schemes.lock_simulation import hashes_to_open
 from faceveil.schemes.whitened import Whitened
 
-# From the strongest to the weakest: places in a subset, and directions for each code.
+# From the strongest to the weakest: places in a subset, and directions for each code. Most steps are a bit or two.
 LADDER = (
-    *((8, 256), (7, 256), (6, 384), (6, 256), (6, 160), (5, 384), (5, 256), (5, 192), (5, 128), (5, 96)),
+    *((8, 256), (7, 256), (7, 160), (6, 256), (6, 192)),
+    *((5, 384), (5, 320), (5, 256), (5, 224), (5, 192), (5, 160), (5, 128), (5, 96)),
     *((4, 256), (4, 192), (4, 160), (4, 128), (4, 96), (4, 80), (4, 64)),
     *((3, 256), (3, 192), (3, 128), (3, 96), (3, 64), (3, 32), (3, 16)),
 )

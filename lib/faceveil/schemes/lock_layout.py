@@ -127,8 +127,12 @@ class Layout(ABC):
     def _expected_attempts(self, costs: Array) -> Array:
         size = self.sizes.subset_size
         each = self.sizes.codes // size
-        spreads = (np.bincount(costs[place : each * size : size].ravel()) / each for place in range(size))
-        return reduce(np.convolve, spreads).cumsum() * self.sizes.subsets
+        # A subset's cost is a sum over its places, so its histogram is the convolution of theirs.
+        totals = size * int(costs.max()) + 1
+        length = 1 << totals.bit_length()
+        histograms = [np.bincount(costs[place : each * size : size].ravel(), minlength=length) for place in range(size)]
+        tuples = np.fft.irfft(np.fft.rfft(np.array(histograms) / each).prod(0))[:totals]
+        return tuples.clip(min=0).cumsum() * self.sizes.subsets
 
 
 def _values(projections: Array, indices: Array) -> Array:
