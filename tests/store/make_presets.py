@@ -8,8 +8,8 @@ The file holds `embeddings` and `subjects` for all of LFW. Nobody is fitted on o
     choosing the settings   LFW's people with 4 or 5 photos, and the first 20 of ORL (but not for SFace's lock)
     measuring               LFW's people with 6 photos or more, and the rest of ORL
 
-The FMR of ORL comes from a few pairs of look-alikes, and 20 people hold only a quarter of its pairs. So in choosing, all
-40 are impostors to the first 20. The pairs among the other 20 stay unseen.
+The FMR of ORL comes from a few pairs of look-alikes, and 20 people hold only a quarter of its pairs. So in choosing,
+all 40 are impostors to the first 20. The pairs among the other 20 stay unseen.
 """
 
 import json

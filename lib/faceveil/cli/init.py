@@ -80,11 +80,10 @@ def _is_run(path: Path) -> bool:
 def _read_run(run_dir: Path, features: str | None) -> Source:
     from faceveil.benchmark.calibration import Wishes
     from faceveil.workbook.run import calibration_inputs
-    from faceveil.workbook.steps import feature_settings
 
-    features, inputs, people, params = calibration_inputs(run_dir, features)
-    wishes = Wishes(feature_settings(params), enroll_samples=params.enroll_samples or 5, seed=params.seed)
-    return Source(_absolute(features), inputs, people, wishes, params.gan_settings)
+    run = calibration_inputs(run_dir, features)
+    wishes = Wishes(run.feature_settings, enroll_samples=run.enroll_samples, seed=run.seed)
+    return Source(_absolute(run.features), run.inputs, run.people, wishes, run.gan_settings)
 
 
 def _read_data(data: str | Path, features: str | None) -> Source:
