@@ -45,16 +45,13 @@ class Security:
     arrays: Arrays  # each threat's best linker's distances, some recovered faces, and the time of a verification
 
     def find(self, metric: str, threat: str, target: str | None = None, attack: str = WORST_CASE) -> Finding:
-        """At the first FMR that was asked for."""
-        for row in self.rows:
-            if (row["metric"], row["threat"], row["attack"]) == (metric, threat, attack) and target in (
-                None,
-                row["target"],
-            ):
-                return Finding(
-                    row["value"], row["chance"], row["standard_error"], row["strongest"] or attack, row["basis"]
-                )
-        return Finding()
+        """At the first FMR that was asked for. An attack that also ran under a weaker threat counts at its best."""
+        rows = [row for row in self.rows if (row["metric"], row["threat"], row["attack"]) == (metric, threat, attack)]
+        rows = [row for row in rows if target in (None, row["target"])]
+        if not rows:
+            return Finding()
+        row = max((row for row in rows if _question(row) == _question(rows[0])), key=lambda row: row["value"])
+        return Finding(row["value"], row["chance"], row["standard_error"], row["strongest"] or attack, row["basis"])
 
     def packed(self) -> Arrays:
         return self.arrays | {"json": np.array(json.dumps(self.rows, default=np.generic.item))}
@@ -83,7 +80,7 @@ def pool(configuration: Configuration, splits: Sequence[Sequence[Outcome]]) -> S
         listed = [row | {"threat": threat} for row in own if row["needs"] in within and row["attack"] != WORST_CASE]
         worst = [row for row in own if row["threat"] == threat and row["attack"] == WORST_CASE]
         for row in worst:
-            row["strongest"] = _highest([one for one in listed if _question(one) == _question(row)])["attack"]
+            row["strongest"] = _highest([rival for rival in listed if _question(rival) == _question(row)])["attack"]
         for metric, rivals in BY_ATTACK.items():
             if candidates := [row for row in listed if row["metric"] in rivals]:
                 best = _highest(candidates)

@@ -61,7 +61,7 @@ def is_built_in(kind: type) -> bool:
     return f"{kind.__module__}:{kind.__name__}" in (SCHEMES | BASELINE).values()
 
 
-def default_settings(kind: type) -> dict[str, Any]:
+def default_settings(kind: Any) -> dict[str, Any]:
     """What `fit` learns is kept in fields that are not shown, and is no setting."""
     return {field.name: field.default for field in fields(kind) if field.repr}
 

@@ -16,7 +16,7 @@ PEOPLE = 4
 
 
 def check_interface(name: str, scheme: Any) -> None:
-    """What can be seen without running the scheme."""
+    """What can be seen of a class or an object without running it."""
     if missing := [member for member in MEMBERS if not hasattr(scheme, member)]:
         raise FaceveilError(f"scheme {name} lacks {', '.join(missing)}: see docs/own-scheme.md")
     if not hasattr(scheme, "__dataclass_fields__"):
@@ -31,7 +31,7 @@ def check_interface(name: str, scheme: Any) -> None:
     if scheme.fixed_threshold is not None and not isinstance(scheme.fixed_threshold, int | float):
         raise FaceveilError(f"{name}.fixed_threshold is {scheme.fixed_threshold!r}: use None, or a number such as 0.5")
     for choice in Traits.of(scheme).choices:
-        if not isinstance(choice, Mapping) or not choice.keys() <= default_settings(type(scheme)).keys():
+        if not isinstance(choice, Mapping) or not choice.keys() <= default_settings(scheme).keys():
             raise FaceveilError(f"{name}.choices holds {choice!r}: each must be a dict of the dataclass's fields")
 
 
