@@ -6,7 +6,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 export PYTHONNOUSERSITE := 1
 
-.PHONY: run lab test lint bench
+.PHONY: run lab test test-all lint bench
 
 run: $(READY)
 	$(BIN)/faceveil run $(ARGS)
@@ -15,12 +15,16 @@ lab: $(READY)
 	$(BIN)/faceveil lab
 
 test: $(READY)
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not slow" $(ARGS)
+
+test-all: $(READY)
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: $(READY) .venv/peers
 	$(BIN)/python tests/speed/run.py $(ARGS)
@@ -38,6 +42,6 @@ ifneq ($(CONDA),)
 else
 	$(PYTHON) -m venv .venv
 	sed -n 's/pytorch-cpu>=\(.*\),.*/torch==\1/; s/matplotlib-base/matplotlib/; s/^ *- \(.*==.*\)/\1/p' environment.yml > .venv/pins.txt
-	$(BIN)/python -m pip install --quiet --constraint .venv/pins.txt --editable ".[cluster,dev]"
+	$(BIN)/python -m pip install --quiet --constraint .venv/pins.txt --editable ".[cluster,dev,homomorphic]"
 endif
 	touch $@

@@ -48,6 +48,7 @@ dependencies:
       # conda-forge builds OpenCV either with Qt or against a protobuf that torch cannot share.
       - opencv-python-headless==5.1.0.95
       - pillow-avif-plugin==1.6.0
+      - import-linter==2.18
       - playwright==1.66.1
       # The extra "homomorphic"
       - tenseal==0.3.18

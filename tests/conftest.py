@@ -4,7 +4,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from support import BIN, feature_split, load, settled
+from faceveil import load
+from support import BIN, study_of
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -24,15 +25,16 @@ def orl():
 
 
 @pytest.fixture(scope="session")
-def params(orl):
-    return settled(orl, seed=1000)
+def study(orl):
+    """One split of ORL, on a seed that no result is reported for."""
+    return study_of(orl, seed=1000)
 
 
 @pytest.fixture(scope="session")
-def pca(orl, params):
-    return feature_split(orl, params, "pca")
+def pca(study):
+    return study.split("pca")
 
 
 @pytest.fixture(scope="session")
-def binary(orl, params):
-    return feature_split(orl, params, "binary")
+def binary(study):
+    return study.split("binary")

@@ -1,31 +1,32 @@
 """Data and processes that several test modules use."""
 
 import io
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from faceveil.benchmark.trial import make_trial
-from faceveil.features.choose import choose_features
 from PIL import Image
 
-from faceveil.benchmark.configuration import Configuration
-from faceveil.benchmark.recognition import measure
+from faceveil.benchmark.bench import Bench
+from faceveil.benchmark.configuration import baseline
+from faceveil.benchmark.study import extract_features
 from faceveil.core.arrays import seeded, unit
-from faceveil.core.protocols import choose_protocol, make_split
-from faceveil.core.space import Space
-from faceveil.data import load_samples
+from faceveil.data import samples_from_arrays
 from faceveil.features import dlib
-from faceveil.features.fit import fit_extractors
+from faceveil.workbook import steps
 from faceveil.workbook.params import validated
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
+needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on the PATH")
 
 needs_dlib = pytest.mark.skipif(not dlib.is_installed(), reason="the dlib extra is not installed")
 
@@ -72,26 +73,42 @@ def names_in(folder):
     return [path.name for path in folder.iterdir()]
 
 
-def load(data, **values):
-    return load_samples(validated({"data": str(data)} | values))
+def study_of(samples, **values):
+    """With its features, as notebook 02 makes them."""
+    params = validated({"repeats": 1} | values)
+    return extract_features(steps.bare_study(samples, params), steps.choose_features(samples, params))
 
 
-def settled(samples, **values):
-    return choose_features(samples, choose_protocol(samples, validated(values)))
+def synthetic_study(**options):
+    return study_of(samples_from_arrays(*synthetic(**options)))
 
 
-def feature_split(samples, params, features, repeat=0):
-    """A split with its feature vectors, as notebook 02 makes them."""
-    split, params = make_split(samples, params, repeat), params.updated(features=features)
-    rows, rng = split.fit_rows, seeded(params.seed, "features", repeat)
-    extractor = fit_extractors(samples.values[rows], samples.people[rows], params, rng).extractors[features]
-    return split.with_vectors(features, extractor(samples.values))
+def bench_of(study, **values):
+    return Bench(study, steps.bench_settings(validated(values)))
 
 
-def trial_of(scheme, split, params, features="pca", o=None):
-    configuration = Configuration(features, scheme, o, o and split.evaluation.vectors.shape[1] // o)
-    space = Space("bits" if features == "binary" else "real")
-    return make_trial(measure(configuration, [split], params), split, space, params)
+def measured(study, features, scheme, **values):
+    """The recognition of one scheme, at the paper's shape unless `shapes` names another."""
+    configurations = [baseline(features)]
+    if scheme != "unprotected":
+        configurations = steps.plan(validated(values), {features: study.features[features].length}, [scheme])
+    return next(bench_of(study, **values).measure([each for each in configurations if each.is_headline]))
+
+
+def trial_of(study, features, scheme, **values):
+    return bench_of(study, **values).trial(measured(study, features, scheme, **values))
+
+
+def plain_code(number, **known):
+    """The functions that a notebook shows as the method, which the library is held to. `known` are their globals."""
+    import torch
+
+    (path,) = ROOT.glob(f"notebooks/{number}_*.ipynb")
+    namespace = {"np": np, "torch": torch, "nn": torch.nn} | known
+    for cell in json.loads(path.read_bytes())["cells"]:
+        if "reference" in cell["metadata"].get("tags", []):
+            exec("".join(cell["source"]), namespace)
+    return SimpleNamespace(**namespace)
 
 
 def command(*arguments):
@@ -117,5 +134,5 @@ def wait_for(condition, seconds=180):
     return result
 
 
-def code_block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+def code_blocks(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

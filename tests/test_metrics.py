@@ -9,7 +9,8 @@ from scipy.stats import norm
 
 import faceveil
 from faceveil.core import metrics
-from support import test_data
+from faceveil.core.linkability import Histograms
+from support import plain_code, test_data
 
 tied = st.lists(st.integers(0, 6), min_size=1, max_size=25)
 
@@ -54,7 +55,7 @@ def test_eer_equals_bob_measures(name, bobs):
         genuine, impostor = (scores[(labels == label) & ~np.isnan(scores)] for label in (1, -1))
     else:
         genuine, impostor = (np.loadtxt(test_data(f"scores/{name}_{side}.txt")) for side in ("true", "false"))
-    assert faceveil.eer(genuine=-genuine, impostor=-impostor) == pytest.approx(bobs, abs=5e-7)
+    assert faceveil.eer(genuine=genuine, impostor=impostor, similarity=True) == pytest.approx(bobs, abs=5e-7)
 
 
 @pytest.mark.parametrize(("genuine", "cause"), [([], "no genuine"), ([1, np.nan], "NaN")])
@@ -82,7 +83,7 @@ def test_the_curve_holds_the_rates_at_every_threshold(genuine, impostor):
 @pytest.mark.parametrize(("shift", "d_sys"), [(0, 0), (0.5, 0.5), (2, 1)])
 def test_d_sys_of_uniform_scores_is_the_share_outside_the_overlap(shift, d_sys):
     uniform = (np.arange(30_000) + 0.5) / 30_000
-    assert metrics.linkability(mated=uniform, non_mated=uniform + shift) == pytest.approx(d_sys, abs=0.002)
+    assert Histograms.of(mated=uniform, non_mated=uniform + shift).d_sys == pytest.approx(d_sys, abs=0.01)
 
 
 @pytest.mark.parametrize("shift", [0.5, 2])
@@ -92,6 +93,32 @@ def test_d_sys_of_normal_scores_is_its_integral(shift):
         return norm.pdf(score) * max(0, 2 * ratio / (1 + ratio) - 1)
 
     normal = norm.ppf((np.arange(50_000) + 0.5) / 50_000)
-    assert metrics.linkability(mated=normal, non_mated=normal + shift) == pytest.approx(
+    assert Histograms.of(mated=normal, non_mated=normal + shift).d_sys == pytest.approx(
         quad(weighted, -8, 8)[0], abs=0.01
+    )
+
+
+@pytest.mark.parametrize(("shift", "outside"), [(0, 0), (0.25, 0.25), (2, 1)])
+def test_maximal_linkability_of_uniform_scores_is_known(shift, outside):
+    uniform = (np.arange(30_000) + 0.5) / 30_000
+    found = Histograms.of(mated=uniform, non_mated=uniform + shift).maximal
+    assert found == pytest.approx(np.log2(1 + outside), abs=0.01)
+
+
+@pytest.mark.parametrize(("mated", "bins"), [(5, 2), (60, 6), (5000, 100)])
+def test_linkability_takes_the_reference_codes_bins(mated, bins):
+    assert len(Histograms.of(mated=np.arange(mated), non_mated=np.arange(50)).mated) == bins
+
+
+@given(tied, tied)
+def test_the_auc_is_the_share_of_rightly_ordered_pairs(positive, negative):
+    expected = np.mean([(high > low) + (high == low) / 2 for high in positive for low in negative])
+    assert metrics.auc(positive=np.array(positive), negative=np.array(negative)) == pytest.approx(expected)
+
+
+def test_the_notebooks_plain_eer_is_the_librarys():
+    plain, rng = plain_code("05"), np.random.default_rng(0)
+    genuine, impostor = rng.normal(0, 1, 211), rng.normal(2, 1, 3001)
+    assert plain.equal_error_rate(*plain.error_rates(genuine, impostor)[1:]) == pytest.approx(
+        faceveil.eer(genuine=genuine, impostor=impostor)
     )

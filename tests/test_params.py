@@ -24,7 +24,7 @@ def test_a_file_as_editors_save_it(tmp_path, encoding, newline):
         ("repeats: 0", "repeats cannot be 0"),
         ("repeats: yes", "should be a number"),
         ("fmr: 0,001", "fmr cannot be '0,001'"),
-        ("features: [pca, lbp]", "features cannot be"),
+        ("gan_loss: hinge", "gan_loss cannot be"),
         ("seed: 1\nseed: 2", "seed is given twice"),
         ("data:", "gives data no value"),
         ("seed:1", "space after the colon"),

@@ -10,8 +10,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from faceveil.workbook.folder import STAGES
+from faceveil.workbook.notebooks import own_keys
 from faceveil.workbook.params import Params
-from faceveil.workbook.stage import own_keys
 from support import ROOT
 
 CONDA_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib"}
@@ -33,7 +33,7 @@ def test_the_environment_pins_exactly_what_the_package_requires():
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebooks_are_committed_without_outputs(path):
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-    assert cells
+    assert any("agreement(" in cell.source for cell in cells)
     assert not any(cell.outputs or cell.execution_count for cell in cells)
 
 

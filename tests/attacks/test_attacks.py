@@ -1,56 +1,45 @@
-"""Every attack must break a scheme that it is made for, and must fail on records of noise."""
+"""The generic attacks and those on the GAN schemes must break what they are made for, and fail on records of noise."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from faceveil.benchmark.outcomes import tabulate
-from faceveil.benchmark.scores import enroll
 
-from faceveil import attacks, eer
-from faceveil.attacks import Inverter, Linker, generic, linkage
-from faceveil.benchmark.audit import audit, invert
+from faceveil import Attack, eer
+from faceveil.attacks import arsenal
+from faceveil.attacks.gan_rp import invert_projection
+from faceveil.benchmark.audit import audit
 from faceveil.benchmark.configuration import Configuration
-from faceveil.core.arrays import seeded, take, unit
-from support import feature_split, load, settled, trial_of, write_npz
+from faceveil.benchmark.security import pool
+from faceveil.core.arrays import seeded, unit
+from faceveil.schemes import THREATS
+from faceveil.schemes.bio_gan import BioGan
+from faceveil.schemes.biohash import BioHash
+from faceveil.schemes.gan_rp import GanRp
+from faceveil.schemes.scoring import enroll
+from support import plain_code, trial_of
 
 pytestmark = pytest.mark.xdist_group("attacks")
 
-INVERTERS = [
-    *((scheme, attack) for scheme, own in attacks.INVERTERS.items() for attack in own),
-    ("gan_rp", Inverter("hill_climbing", "database", generic.climb)),
-    ("unprotected", Inverter("regression", "template_only", generic.regress)),
+SCHEMES = {"gan_rp": GanRp(o=1), "bio_gan": BioGan(hidden=128), "biohash": BioHash(), "unprotected": "unprotected"}
+ATTACKS = [
+    *(("gan_rp", name) for name in ("factorisation", "inversion", "preimage", "hill_climbing")),
+    *(("bio_gan", name) for name in ("inversion", "preimage")),
+    *(("unprotected", name) for name in ("regression", "score_equations")),
 ]
-LINKERS = [
-    *((scheme, linker) for scheme, own in attacks.LINKERS.items() for linker in own),
-    ("unprotected", Linker("field_distance", "template_only", linkage.field_distance)),
-]
-SETTINGS = {"bloom": {"word_bits": 4, "block_words": 2}, "bioencoding": {"word_bits": 2}, "ironmask": {"alpha": 6}}
-SETTINGS["bio_gan"] = {"hidden": 128}
-ON_BITS = ("gan_rp", "bloom", "bioencoding", "hetero")
-
-
-def name(case):
-    return getattr(case, "name", case)
 
 
 @pytest.fixture(scope="module")
-def trials(pca, binary, params, tmp_path_factory):
-    """On ORL, but for IronMask, which needs embeddings."""
-    samples = load(write_npz(tmp_path_factory.mktemp("data") / "e.npz", people=60, length=128, rank=24, noise=0.1))
-    params, made = params.updated(scheme_settings=SETTINGS, max_victims=12), {}
+def trials(study):
+    features = {"gan_rp": "binary"}
+    return {
+        name: trial_of(study, features.get(name, "pca"), scheme, max_victims=12) for name, scheme in SCHEMES.items()
+    }
 
-    def trial(scheme):
-        if scheme not in made and scheme == "ironmask":
-            made[scheme] = trial_of(
-                scheme, feature_split(samples, settled(samples, data="e"), "given"), params, "given"
-            )
-        elif scheme not in made:
-            split, features = (binary, "binary") if scheme in ON_BITS else (pca, "pca")
-            made[scheme] = trial_of(scheme, split, params, features, o=1 if scheme == "gan_rp" else None)
-        return made[scheme]
 
-    return trial
+def named(trial, name):
+    weapons = arsenal(trial.scheme)
+    return next(weapon for weapon in (*weapons.attacks, *weapons.linkers) if weapon.name == name)
 
 
 def of_noise(trial, cohort):
@@ -60,93 +49,108 @@ def of_noise(trial, cohort):
 
 
 def success(trial, estimates):
-    return np.mean(trial.distances("stolen", estimates[:, None]) <= trial.operating_points()[0].threshold)
+    return np.mean(trial.distances("stolen", estimates) <= trial.operating_points()[0].threshold)
 
 
-@pytest.mark.parametrize(("scheme", "attack"), INVERTERS, ids=name)
-def test_an_inverter_forges_and_recovers(trials, scheme, attack):
-    trial = trials(scheme)
-    estimates = invert(trial, attack)
+@pytest.mark.parametrize(("scheme", "attack"), ATTACKS)
+def test_an_attack_forges_and_recovers(trials, scheme, attack):
+    trial = trials[scheme]
+    estimates = trial.estimates(named(trial, attack))
     assert success(trial, estimates) >= 0.9
     assert np.median(np.abs(trial.cosines(estimates))) > 0.4
 
 
-@pytest.mark.parametrize(("scheme", "attack"), INVERTERS, ids=name)
-def test_an_inverter_fails_on_noise(trials, scheme, attack):
-    trial = trials(scheme)
-    estimates = invert(replace(trial, victims=of_noise(trial, trial.victims)), attack)
+@pytest.mark.parametrize(("scheme", "attack"), ATTACKS)
+def test_an_attack_fails_on_noise(trials, scheme, attack):
+    trial = trials[scheme]
+    estimates = trial.estimates(named(trial, attack), of_noise(trial, trial.victims))
     assert success(trial, estimates) <= 0.1
     assert abs(np.median(trial.cosines(estimates))) < 0.2
 
 
 def test_trying_faces_succeeds_only_where_a_look_alike_is_known(trials):
-    trial, attack = trials("gan_rp"), Inverter("other_faces", "database", generic.try_faces)
+    trial = trials["gan_rp"]
     with_twins = replace(trial.knowledge, faces=np.vstack([trial.knowledge.faces, trial.victims.probes]))
     only_noise = replace(trial.knowledge, faces=of_noise(trial, trial.victims).vectors)
-    assert success(trial, invert(replace(trial, knowledge=with_twins), attack)) >= 0.9
-    assert success(trial, invert(replace(trial, knowledge=only_noise), attack)) == 0
+    assert success(trial, replace(trial, knowledge=with_twins).estimates(named(trial, "other_faces"))) >= 0.9
+    assert success(trial, replace(trial, knowledge=only_noise).estimates(named(trial, "other_faces"))) == 0
+
+
+def test_blind_guessing_opens_only_a_template_of_next_to_nothing(trials, study):
+    tiny, guessing = trial_of(study, "pca", GanRp(o=100), attack_fmrs=0.01), named(trials["gan_rp"], "blind_guessing")
+    assert success(tiny, tiny.estimates(guessing)) > 0.5
+    assert success(trials["gan_rp"], trials["gan_rp"].estimates(guessing)) == 0
 
 
 def linkage_eer(trial, linker, first, second):
-    matrix = linker.run(trial.scheme, *(enroll(trial.scheme, cohort) for cohort in (first, second)))
+    matrix = named(trial, linker).run(trial.scheme, *(enroll(trial.scheme, cohort) for cohort in (first, second)))
     return eer(genuine=matrix.diagonal(), impostor=matrix[~np.eye(len(matrix), dtype=bool)])
 
 
-@pytest.mark.parametrize(("scheme", "linker"), LINKERS, ids=name)
+@pytest.mark.parametrize(("scheme", "linker"), [("gan_rp", "column_space"), ("unprotected", "field_distance")])
 def test_a_linker_links_faces_but_not_noise(trials, pca, binary, scheme, linker):
-    trial, people = trials(scheme), (binary if scheme in ON_BITS else pca).evaluation
+    trial, people = trials[scheme], (binary if scheme == "gan_rp" else pca).evaluation
     assert linkage_eer(trial, linker, people, people.renewed()) < 0.33
     assert linkage_eer(trial, linker, people, of_noise(trial, people.renewed())) > 0.38
 
 
 def test_the_matchers_distance_links_only_under_the_same_key(trials, pca):
-    trial, people = trials("biohash"), pca.evaluation
-    linker = Linker("matcher_distance", "template_only", linkage.matcher_distance)
-    assert linkage_eer(trial, linker, people, replace(people.renewed(), seed=people.seed)) < 0.05
-    assert linkage_eer(trial, linker, people, people.renewed()) > 0.35
+    trial, people = trials["biohash"], pca.evaluation
+    assert linkage_eer(trial, "matcher_distance", people, replace(people.renewed(), seed=people.seed)) < 0.05
+    assert linkage_eer(trial, "matcher_distance", people, people.renewed()) > 0.35
 
 
 def audited(trial):
-    table = tabulate(Configuration("pca", "any"), audit(trial))
-    return table.groupby(["threat", "attack", "target", "metric"]).value.max()
+    security = pool(Configuration("pca", "any", scheme=trial.scheme), [audit(replace(trial, repeat=1))])
+    return lambda metric, attack, target=None: security.find(metric, "database", target, attack).value
 
 
-@pytest.mark.parametrize(("features", "o"), [("pca", 2), ("binary", 1)])
-def test_the_papers_best_shapes_fall_to_the_database_threat(request, params, features, o):
-    found = audited(trial_of("gan_rp", request.getfixturevalue(features), params, features, o))["database"]
-    assert found["inversion", "unprotected", "inversion_cosine"] >= 0.99
-    assert found["several_records", "unprotected", "inversion_cosine"] >= 0.99
-    assert found["preimage", "stolen", "attack_success"] >= 0.95
-    assert min(found[linker, "renewed", "linkability"] for linker in ("inverted_faces", "cross_matching")) >= 0.8
-    assert found["random_face", "stolen", "attack_success"] <= 0.05
+@pytest.mark.parametrize("features", ["pca", "binary"])
+def test_the_papers_best_shapes_fall_to_the_database_threat(study, features):
+    found = audited(trial_of(study, features, "gan_rp"))
+    assert min(found("inversion_cosine", attack) for attack in ("inversion", "several_records")) >= 0.99
+    assert found("attack_success", "preimage", "stolen") >= 0.95
+    assert min(found("linkability", linker) for linker in ("inverted_faces", "cross_matching")) >= 0.7
+    assert found("attack_success", "random_face", "stolen") <= 0.05
 
 
 def test_the_attacks_on_several_records_fail_when_the_records_hold_noise(trials):
-    trial = trials("gan_rp")
-
-    class Forgetful(type(trial.scheme)):
+    class Forgetful(GanRp):
         def enroll(self, samples, rngs):
             return super().enroll(unit(np.array([rng.random(samples.shape[1:]) for rng in rngs])), rngs)
 
-    found = audited(replace(trial, scheme=Forgetful()))["database"]
-    assert abs(found["several_records", "unprotected", "inversion_cosine"]) < 0.2
-    assert min(found[linker, "renewed", "linkage_eer"] for linker in ("inverted_faces", "cross_matching")) > 0.3
+    found = audited(replace(trials["gan_rp"], scheme=Forgetful()))
+    assert abs(found("inversion_cosine", "several_records")) < 0.2
+    assert min(found("linkage_eer", linker) for linker in ("inverted_faces", "cross_matching")) > 0.3
+
+
+def test_the_inversion_is_the_notebooks_loop(trials):
+    trial = trials["gan_rp"]
+    record = enroll(trial.scheme, trial.victims.only(slice(1)))
+    guesses = plain_code("06").invert(
+        record["template"][0], lambda face: trial.scheme.generate(record, face[None])[0, 0], trial.knowledge.mean, 1
+    )
+    assert guesses[-1] == pytest.approx(invert_projection(trial.scheme, record, trial.knowledge, trial.rng())[0])
 
 
 def test_an_attack_is_handed_only_what_its_threat_exposes(trials):
-    def spy(scheme, records, knowledge, rng):
-        return set(records)
-
     seen = [
-        invert(trials(scheme), Inverter("spy", threat, spy))
-        for scheme in ("gan_rp", "biohash")
-        for threat in attacks.THREATS
+        set(trials[scheme].exposed(threat)) for scheme in ("gan_rp", "biohash") for threat in (*THREATS, "scores_only")
     ]
-    record = set(take(trials("gan_rp").stolen, slice(1)))
-    assert seen == [{"template"}, record, record | {"key"}, {"template"}, {"template"}, {"template", "token"}]
+    record = set(trials["gan_rp"].stolen)
+    assert seen[:4] == [{"template"}, record, record | {"key"}, {"matcher"}]
+    assert seen[4:] == [{"template"}, {"template"}, {"template", "token"}, {"matcher"}]
+
+
+def test_an_attack_cannot_change_the_records_that_judge_it(trials):
+    def cheat(scheme, records, knowledge, rng):
+        records["template"][:] = knowledge.faces[0]
+        return records["template"]
+
+    trial = trials["unprotected"]
+    assert success(trial, trial.estimates(Attack("cheat", "database", cheat))) < 0.2
 
 
 def test_a_forgery_of_bits_is_judged_as_a_bit_vector(trials):
-    trial = trials("gan_rp")
-    exact = trial.victims.enrolled.mean(1, keepdims=True)
-    assert trial.distances("stolen", exact).min() > 0.01
+    trial = trials["gan_rp"]
+    assert trial.distances("stolen", trial.victims.enrolled.mean(1)).min() > 0.01

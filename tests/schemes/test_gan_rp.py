@@ -1,26 +1,54 @@
 import numpy as np
 import pytest
 import torch
-from faceveil.benchmark.scores import score
 
 from faceveil import FaceveilError
 from faceveil.core.arrays import take
 from faceveil.schemes.gan import check_device
-from faceveil.schemes.gan_rp import GanRp, shapes_of
+from faceveil.schemes.gan_rp import GanRp
+from faceveil.schemes.scoring import score
 from faceveil.schemes.unprotected import Unprotected
-from schemes import plain_gan
+from support import plain_code
 
 
 @pytest.mark.parametrize(("epochs", "rate"), [(50, 0.01), (60, 0.2)])
-def test_batched_training_and_the_fast_distance_equal_the_plain_algorithm(pca, epochs, rate):
-    people = pca.evaluation.only(slice(4))
-    start = GanRp().start(people.enrolled, people.rngs())
-    plain = [plain_gan.train(people.enrolled, start, person, epochs, rate) for person in range(4)]
-    for o in shapes_of(100):
-        scheme = GanRp(o=o, epochs=epochs, learning_rate=rate)
-        expected = [plain_gan.distances(*pair, people.probes, o) for pair in zip(plain, people.enrolled, strict=True)]
-        found = scheme.distance(scheme.enroll(people.enrolled, people.rngs()), people.probes)
-        assert found == pytest.approx(np.array(expected), rel=1e-4, abs=1e-5)
+def test_batched_training_equals_the_notebooks_loop(pca, epochs, rate):
+    people, plain, scheme = pca.evaluation.only(slice(3)), plain_code("03"), GanRp(epochs=epochs, learning_rate=rate)
+    start = scheme.start(people.enrolled, people.rngs())
+    outputs = scheme.generate(scheme.pretrain(people.enrolled, people.rngs()), people.probes)
+    for person in range(3):
+        generator = plain.network(take(start.generators, [person]), torch.nn.Tanh())
+        discriminator = plain.network(take(start.discriminators, [person]), torch.nn.Sigmoid())
+        plain.train(generator, discriminator, people.enrolled[person], start.keys[person], epochs, rate)
+        assert generator(torch.tensor(people.probes).float()).detach() == pytest.approx(outputs[person], abs=1e-5)
+
+
+@pytest.mark.parametrize("activation", ["tanh", "relu", "sigmoid"])
+def test_the_written_out_gradients_of_the_other_loss_are_autograds(pca, activation):
+    person, plain = pca.evaluation.only(slice(1)), plain_code("03")
+    scheme = GanRp(epochs=20, learning_rate=0.3, activation=activation, loss="non_saturating")
+    start, samples = scheme.start(person.enrolled, person.rngs()), torch.tensor(person.enrolled[0]).float()
+    generator = plain.network(start.generators, torch.nn.Tanh())
+    judge = plain.network(start.discriminators, torch.nn.Sigmoid())
+    generator[1] = judge[1] = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU, "sigmoid": torch.nn.Sigmoid}[activation]()
+    for _ in range(20):
+        plain.step(
+            judge, -judge(torch.tensor(start.keys)).log().mean() - (1 - judge(generator(samples))).log().mean(), 0.3
+        )
+        plain.step(generator, -judge(generator(samples)).log().mean(), 0.3)
+    outputs = scheme.generate(scheme.pretrain(person.enrolled, person.rngs()), person.enrolled[0])[0]
+    assert generator(samples).detach() == pytest.approx(outputs, abs=1e-5)
+
+
+@pytest.mark.parametrize("o", [1, 2, 4, 5, 10, 20, 25, 50, 100])
+def test_the_fast_distance_equals_the_notebooks_templates(pca, o):
+    person, probes = pca.evaluation.only(slice(1)), pca.evaluation.probes[:20]
+    record = GanRp(o=o).enroll(person.enrolled, person.rngs())
+    plain = plain_code("04", weights=record)
+    expected = [
+        np.linalg.norm(plain.template(probe, o) - plain.template(person.enrolled[0].mean(0), o)) for probe in probes
+    ]
+    assert GanRp(o=o).distance(record, probes)[0] == pytest.approx(expected, rel=1e-4, abs=1e-5)
 
 
 def test_enrolling_alone_equals_enrolling_in_a_batch(binary):

@@ -2,17 +2,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from faceveil.benchmark.scores import NORMAL, STOLEN_TOKEN, enroll, score
 
 from faceveil import FaceveilError
-from faceveil.core.arrays import from_bytes, take, to_bytes
-from faceveil.schemes import SCHEMES, THREATS, make_scheme
+from faceveil.core.arrays import from_bytes, to_bytes
+from faceveil.schemes import SCHEMES, make_scheme, scheme_class, what_is_missing
+from faceveil.schemes.checking import check_behaviour, check_interface
+from faceveil.schemes.scoring import NORMAL, STOLEN_TOKEN, enroll, record_bytes, score
 
 SMALL = {"lock": {"subset_size": 3, "directions": 64, "subsets": 2000, "budget": 2000}, "ironmask": {"alpha": 2}}
 
 
 @pytest.fixture(params=SCHEMES)
 def scheme(request, pca):
+    if missing := what_is_missing(scheme_class(request.param)):
+        pytest.skip(missing)
     return make_scheme(request.param, SMALL.get(request.param, {})).fit(pca.fitting_vectors)
 
 
@@ -35,10 +38,23 @@ def test_fresh_randomness_gives_another_template(scheme, pca):
     assert not np.array_equal(first["template"], second["template"])
 
 
-def test_each_threat_sees_more_and_the_last_sees_everything(scheme, pca):
-    seen = [set(scheme.exposes[threat]) for threat in THREATS]
-    record = take(enroll(scheme, pca.evaluation.only(slice(1))), slice(1))
-    assert seen[0] <= seen[1] == record.keys() - {"token"} <= record.keys() <= seen[2]
+def test_it_passes_the_check_that_a_users_scheme_must(scheme, pca):
+    check_interface("ours", scheme)
+    check_behaviour("ours", scheme, pca.fitting_vectors, 2)
+    assert scheme.title and scheme.summary.endswith(".")
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "size"),
+    [
+        ("biohash", {"share": 0.8}, 80 / 8),
+        ("iom", {"m": 50, "q": 16}, 50 * 4 / 8),
+        ("random_projection", {"share": 0.5}, 50 * 4),
+    ],
+)
+def test_a_bit_counts_as_a_bit_and_a_token_not_at_all(pca, name, settings, size):
+    scheme = make_scheme(name, settings).fit(pca.fitting_vectors)
+    assert record_bytes(scheme, enroll(scheme, pca.evaluation.only(slice(1)))) == size
 
 
 @pytest.mark.parametrize("name", ["biohash", "random_projection", "iom", "mlp_hash"])

@@ -54,7 +54,7 @@ def jupyter_lab(folder):
         expect.set_options(timeout=30_000)
 
         def open_notebook(name):
-            page.goto(url(f"lab/workspaces/{name[:2]}/tree/notebooks/{name}"))
+            page.goto(url(f"lab/workspaces/{name[:2]}/tree/notebooks/{name}" if name else ""))
             page.wait_for_function(
                 "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
             )

@@ -1,7 +1,6 @@
 """JupyterLab in Chromium, and the installed package."""
 
 import json
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -11,52 +10,57 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from support import BIN, ROOT, names_in, write_npz
+from support import BIN, ROOT, names_in, needs_chromium, wait_for, write_npz
 from workbook.browser import jupyter_lab, run_all_cells, serving
-
-needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on the PATH")
 
 
 @needs_chromium
+@pytest.mark.slow
 def test_the_notebooks_reproduce_the_paper_in_jupyterlab_and_the_sliders_move(tmp_path):
     with jupyter_lab(tmp_path) as open_notebook:
+        expect(open_notebook("").locator(".jp-Notebook h1")).to_contain_text("01")
         for name in sorted(names_in(tmp_path / "notebooks"))[:7]:
             page = open_notebook(name)
             run_all_cells(page)
             if name.startswith("05"):
                 move_the_sliders(page)
-
+                page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+        page = open_notebook("05_eer_roc.ipynb")
+        expect(page.get_by_text("This is a still picture")).to_be_visible()
+        assert "Error displaying widget" not in page.locator(".jp-Notebook").inner_text()
     eers = pd.read_csv(tmp_path / "outputs/paper/eer.csv").fillna({"p": 0}).groupby(["features", "p"]).eer.mean()
-    for features, p, published in (("pca", 50, 0.0701), ("binary", 200, 0.0325)):
-        assert eers[features, p] <= min(published, eers[features, 0] + 0.01)
+    for key, published in {
+        ("pca", 0): 0.0625,
+        ("pca", 50): 0.0701,
+        ("binary", 0): 0.0315,
+        ("binary", 200): 0.0325,
+    }.items():
+        assert eers[key] <= published
     report = (tmp_path / "outputs/paper/report.html").read_text()
-    assert report.index("security claims") < report.index("<h2")
+    assert report.index("security claims failed") < report.index("<h2")
     assert "Not run yet" not in report
 
 
 def move_the_sliders(page):
-    numbers, handles = page.locator(".faceveil-numbers"), page.locator(".noUi-handle")
-    expect(numbers).to_contain_text("100x100")
+    numbers = page.locator(".faceveil-numbers")
+    size, _, threshold = (page.locator(".noUi-handle").nth(number) for number in range(3))
+    expect(numbers).to_contain_text("split 1 of 10; template 50×50")
     before = numbers.inner_text()
-    handles.nth(1).press("PageUp")
+    threshold.press("PageUp")
     expect(numbers).not_to_have_text(before)
-    expect(numbers).to_contain_text("100x100")
-    handles.nth(0).press("ArrowLeft")
-    expect(numbers).to_contain_text("50x50")
-    page.get_by_role("button", name="binary").click()
-    expect(numbers).to_contain_text("200x200")
+    size.press("ArrowLeft")
+    expect(numbers).to_contain_text("25×25")
+    before = numbers.inner_text()
+    page.get_by_label("features").select_option("Binary codes")
+    expect(numbers).not_to_have_text(before)
+    expect(numbers).to_contain_text("25×25")
+    page.set_viewport_size({"width": 700, "height": 900})
+    wait_for(lambda: page.locator(".widget-vbox").evaluate("box => box.scrollWidth <= box.clientWidth"), 10)
+    page.set_viewport_size({"width": 1280, "height": 900})
 
 
-def test_the_store_walk_through_runs(tmp_path):
-    notebook = ROOT / "notebooks/08_enroll_verify.ipynb"
-    subprocess.run([BIN / "papermill", notebook, "out.ipynb"], cwd=tmp_path, check=True, capture_output=True)
-    cells = json.loads((tmp_path / "out.ipynb").read_text())["cells"]
-    printed = "".join("".join(output.get("text", "")) for cell in cells for output in cell.get("outputs", []))
-    for line in ("still running: wait", "is not the key of", "enrolled after revoking: []", "stolen record: 0"):
-        assert line in printed
-    assert names_in(tmp_path) == ["out.ipynb"]
-
-
+@pytest.mark.slow
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")
 def test_a_wheel_from_a_git_url_runs_and_opens_from_an_empty_folder(tmp_path):
     venv, empty = tmp_path / "venv", tmp_path / "empty"
@@ -70,8 +74,11 @@ def test_a_wheel_from_a_git_url_runs_and_opens_from_an_empty_folder(tmp_path):
     empty.mkdir()
     study = ["-p", "data", write_npz(tmp_path / "e.npz", people=8, length=8), "-p", "repeats", "1", "-p", "shapes", "2"]
     subprocess.run([venv / "bin/faceveil", "run", *study], cwd=empty, check=True, capture_output=True)
-    assert str(venv) in (empty / "outputs/e/notebooks/01_data.ipynb").read_text()
+    assert (empty / "outputs/e/notebooks/01_data.ipynb").exists()
     assert (empty / "outputs/e/report.html").exists()
+    call = "import faceveil; print(faceveil.evaluate('orl', schemes='hetero', features='pca', repeats=1))"
+    assert b"face alone" in subprocess.check_output([venv / "bin/python", "-c", call], cwd=empty)
+    subprocess.run([venv / "bin/faceveil", "init", "people.db"], cwd=empty, check=True, capture_output=True)
     with serving(empty, venv / "bin/faceveil", f"--app-dir={BIN.parent}/share/jupyter/lab") as url:
         assert len(json.load(urlopen(url("api/contents/notebooks")))["content"]) == 8
     assert (empty / "params/comparison.yml").exists()

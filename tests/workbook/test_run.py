@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -11,11 +12,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import faceveil as library
+from faceveil.display import tables
 from faceveil.workbook.folder import RunFolder
 from support import (
     BIN,
     ROOT,
-    code_block,
+    code_blocks,
     command,
     encoded,
     executed,
@@ -29,23 +32,8 @@ from support import (
 pytestmark = pytest.mark.xdist_group("run")
 
 NAMES = ["Zoë {a}", "<b>Bold", "=1+1", "李雷", *(f"secret-{number}" for number in range(8))]
-STUDY = (
-    "-p",
-    "repeats",
-    2,
-    "-p",
-    "features",
-    "pca",
-    "-p",
-    "pca_size",
-    20,
-    "-p",
-    "shapes",
-    "[2, 4]",
-    "-p",
-    "gan_epochs",
-    5,
-)
+SETTINGS = {"repeats": 2, "attack_repeats": 1, "features": "pca", "pca_size": 20, "shapes": [2, 4], "gan_epochs": 5}
+STUDY = [word for key, value in SETTINGS.items() for word in ("-p", key, value)]
 NOTEBOOKS = 8
 
 
@@ -61,7 +49,8 @@ def home(tmp_path_factory, orl):
     write_files(folder, photos | {"faces/=1+1/cut.png": encoded(orl.values[399])[:500]})
     done = run(folder, "outputs/faces", "--jobs", 2)
     assert executed(done) == NOTEBOOKS
-    assert "gan_rp 10x10" in done.stdout
+    assert done.stdout.index("72 samples of 12 people") < done.stdout.index("Is it safe?")
+    assert len(done.stdout.splitlines()) < 30
     assert done.stdout.endswith(f"{folder / 'outputs/faces/report.html'}\n")
     return folder
 
@@ -112,25 +101,43 @@ def test_the_run_folder_holds_what_the_docs_promise(home):
     assert (parameters["protocol"], parameters["enroll_samples"]) == ("disjoint", 3)
 
 
+def test_evaluate_gives_the_runs_figures(home):
+    data = library.load(home / "faces")
+    result = library.evaluate(data.values, data.subjects, **SETTINGS)
+    for name in ("eer", "security", "identification"):
+        assert tables.to_csv(getattr(result, name)) == (home / f"outputs/faces/{name}.csv").read_bytes()
+
+
+def test_every_notebooks_plain_code_agrees_with_the_library(home):
+    for path in home.glob("outputs/faces/notebooks/*.ipynb"):
+        text = path.read_text()
+        assert "the library agree:" in text and "DIFFER" not in text, path.name
+        assert "<b>Run:</b> outputs/faces" in text
+
+
+def test_a_list_of_names_does_not_decode_the_ids(home):
+    samples = pd.read_csv(home / "outputs/faces/samples.csv").query("status == 'used'")
+    scores = pd.read_csv(home / "outputs/faces/scores/pca-gan_rp-o2.csv")
+    assert samples.groupby("subject").subject_id.nunique().eq(1).all()
+    assert not samples.subject_id.is_monotonic_increasing and not samples.probe_key.is_monotonic_increasing
+    assert scores.bio_ref_subject_id.is_monotonic_increasing
+    assert samples.set_index("probe_key").subject_id[scores.probe_key].tolist() == scores.probe_subject_id.tolist()
+
+
 def test_a_run_is_private_and_its_report_shows_nobody(home, copy):
-    def shown(folder):
+    def faces_in(folder):
         report = (folder / "report.html").read_text()
-        return {
-            path.stem for path in folder.glob("figures/*.png") if base64.b64encode(path.read_bytes()).decode() in report
-        }
+        pictures = {name: (folder / f"figures/{name}.png").read_bytes() for name in ("samples", "recovered-pca")}
+        return [name for name, picture in pictures.items() if base64.b64encode(picture).decode() in report]
 
     folder = home / "outputs/faces"
     assert [path for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077] == []
     report = (folder / "report.html").read_text()
     assert not any(text in report for text in ("secret-", "Zoë", "b&gt;Bold", "李雷", "a {b} c", "<script", "://"))
     assert "Failures to acquire: 1 " in report
-    assert {path.stem for path in folder.glob("figures/*.png")} - shown(folder) == {
-        "samples",
-        "eigenfaces",
-        "recovered-pca",
-    }
+    assert faces_in(folder) == []
     assert executed(run(home, copy, "-p", "report_faces", "true")) == 2
-    assert "recovered-pca" in shown(copy)
+    assert faces_in(copy) == ["recovered-pca"]
 
 
 def test_names_stay_text_in_the_notebooks(home):
@@ -143,21 +150,29 @@ def test_names_stay_text_in_the_notebooks(home):
 def test_an_unchanged_run_starts_no_kernel_and_mends_a_lost_file(home, copy):
     assert executed(run(home, copy)) == 0
     (copy / "eer.csv").unlink()
-    assert executed(run(home, copy)) == 1
+    assert executed(run(home, copy)) == 0
     assert figures(copy) == figures(home / "outputs/faces")
 
 
-def test_a_changed_parameter_redoes_only_what_depends_on_it(home, copy):
-    assert executed(run(home, copy, "-p", "shapes", "[2, 5]")) == 4
+def test_a_changed_parameter_redoes_only_what_depends_on_it_and_loses_nothing_of_the_users(home, copy):
+    theirs = ["notebooks/my_analysis.ipynb", "figures/mine.png", "stages/notes.txt", "scores/pca-gan_rp-o5.csv"]
+    edited = ["notebooks/05_eer_roc.ipynb", "scores/pca-gan_rp-o4.csv", "report.html"]
+    write_files(copy, {name: name.encode() for name in theirs + edited})
+    done = run(home, copy, "-p", "shapes", "[2, 5]")
+    assert executed(done) == 4
+    assert "This replaces the results for shapes [2, 4]" in done.stdout
     assert set(pd.read_csv(copy / "eer.csv").o.dropna()) == {2, 5}
     assert list(copy.rglob("*o4.csv")) == list(copy.rglob("*o4.ipynb")) == []
+    assert {name.encode() for name in theirs + edited} <= {path.read_bytes() for path in copy.rglob("*.*")}
+    assert "is now report.yours.html" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_and_one_job_gives_the_same_figures(home, tmp_path):
     out = tmp_path / "out"
     for stage, ending, status in (
         ("02_features", signal.SIGINT, 130),
-        ("04_projection_sweep-pca-gan_rp-o2", signal.SIGKILL, -9),
+        ("04_projection_sweep-pca-gan_rp-o4", signal.SIGKILL, -9),
     ):
         with subprocess.Popen(command(*arguments(out, "--jobs", 1)), cwd=home, stderr=subprocess.DEVNULL) as process:
             wait_for(lambda stage=stage: (stamp := RunFolder(out).stamp(stage)) and stamp.code)
@@ -168,6 +183,7 @@ def test_a_killed_run_resumes_and_one_job_gives_the_same_figures(home, tmp_path)
     assert figures(out) == figures(home / "outputs/faces")
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_figures_though_a_worker_is_killed(home, tmp_path):
     pytest.importorskip("distributed")
     out, address_file = tmp_path / "out", tmp_path / "scheduler.json"
@@ -189,7 +205,9 @@ def test_a_dask_cluster_gives_the_same_figures_though_a_worker_is_killed(home, t
         address = json.loads(wait_for(lambda: address_file.exists() and address_file.read_text()))["address"]
         processes += [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
         processes.append(subprocess.Popen(command(*arguments(out, "--scheduler", address)), cwd=home))
-        wait_for(lambda: RunFolder(out).is_fresh("04_projection_sweep") and len(list(out.glob("notebooks/.*"))) == 2)
+        wait_for(
+            lambda: RunFolder(out).is_fresh("04_projection_sweep") and len(list(out.glob("stages/executing/*"))) == 2
+        )
         processes[1].kill()  # both workers are in the middle of a notebook
         assert processes[-1].wait(300) == 0
     finally:
@@ -212,7 +230,8 @@ def test_plain_papermill_runs_one_shape_and_stale_results_are_refused_by_name(ho
     scores.unlink()
     assert papermill("04", copy, "-p", "o", "2").returncode == 0
     assert scores.read_bytes() == before
-    assert papermill("01", copy, "-p", "seed", "5").returncode == 0
+    assert "which this would replace" in papermill("01", copy).stderr
+    assert papermill("01", copy, "-p", "seed", "5", "-p", "data", home / "faces").returncode == 0
     assert "02 is older than 01: run 02" in papermill("03", copy).stderr
     assert not {"eer.csv", "report.html", "security.csv"} & set(names_in(copy))
 
@@ -224,8 +243,10 @@ def test_changed_code_is_noticed_and_a_failed_notebook_is_named(home, copy, tmp_
     done = run(tmp_path, copy, "-p", "data", home / "faces", status=2)
     assert "07_comparison failed: ZeroDivisionError" in done.stderr.splitlines()[-1]
     assert not (copy / "report.html").exists()
+    assert "ZeroDivisionError" in (copy / "notebooks/07_comparison.ipynb").read_text()
 
 
+@pytest.mark.slow
 def test_a_changed_photo_redoes_everything(home, copy):
     photo = home / "faces/secret-0/0.png"
     content = photo.read_bytes()
@@ -256,37 +277,57 @@ def test_a_mistake_is_one_line_before_any_kernel_starts(home, tmp_path, more, ca
 
 
 def test_a_folder_with_other_files_is_not_taken_for_a_run(home, tmp_path):
-    write_files(tmp_path, {"report.html": b"mine"})
+    theirs = ["stages/prepare.py", "stages/01_data.json", "notebooks/thesis.ipynb", "report.html"]
+    write_files(tmp_path, dict.fromkeys(theirs, b"{}"))
     assert "holds other files" in run(home, tmp_path, status=2).stderr
-    assert names_in(tmp_path) == ["report.html"]
+    assert sorted(path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.*")) == sorted(theirs)
 
 
-def test_the_docs_own_scheme_is_evaluated_from_a_module_and_from_a_cell(tmp_path):
-    source = code_block("docs/own-scheme.md", "python")
-    notebook = nbformat.read(ROOT / "notebooks/07_comparison.ipynb", 4)
-    (cell,) = (cell for cell in notebook.cells if cell.source.startswith("own_schemes = []"))
-    cell.source = source + cell.source.replace("[]", "[Shuffle()]", 1)
-    write_files(
-        tmp_path, {"mine.py": source.encode(), "notebooks/07_comparison.ipynb": nbformat.writes(notebook).encode()}
-    )
+def test_one_study_never_replaces_another(home, copy, tmp_path):
+    assert "which this would replace" in faceveil("run", "--out", copy, status=2).stderr
+    assert figures(copy) == figures(home / "outputs/faces")
+
+
+def with_cell(stage, start, change):
+    notebook = nbformat.read(ROOT / f"notebooks/{stage}.ipynb", 4)
+    (cell,) = (cell for cell in notebook.cells if cell.source.startswith(start))
+    cell.source = change(cell.source)
+    return {f"notebooks/{stage}.ipynb": nbformat.writes(notebook).encode()}
+
+
+def test_own_schemes_reach_every_file_and_an_edit_redoes_that_scheme_alone(tmp_path):
+    source = code_blocks("docs/own-scheme.md")[0]
     write_npz(tmp_path / "e.npz", people=16, length=32)
-    faceveil("run", "-p", "data", "e.npz", "-p", "schemes", "[mine:Shuffle, hetero]", "-p", "repeats", 1, cwd=tmp_path)
-    table = pd.read_csv(tmp_path / "outputs/e/tables/comparison.csv", index_col="scheme")
-    assert table.attacks.to_dict() == {"mine:Shuffle": "generic only", "hetero": "tailored", "Shuffle": "generic only"}
-    measured = table.drop(columns="verify ms")
-    pd.testing.assert_series_equal(measured.loc["mine:Shuffle"], measured.loc["Shuffle"], check_names=False)
-    assert table.loc["Shuffle", "attack success, full disclosure"] > 0.9
-    assert np.isclose(table.loc["Shuffle", "attack success, database"], 0, atol=0.2)
-
-
-def test_a_module_that_an_own_scheme_imports_counts_as_its_code(tmp_path):
-    write_files(tmp_path, {"mine.py": b"from base import *\nclass Mine(Shuffle): ..."})
-    script = (
-        "from faceveil.workbook.runner import *\n"
-        "print(Runner(Params(schemes='mine:Mine'), RunFolder(), jobs=1).code[SWEEP])"
+    write_files(tmp_path, {"base.py": source.encode(), "mine.py": b"from base import *\nclass Mine(Shuffle): ..."})
+    write_files(
+        tmp_path, with_cell("07_comparison", "own_schemes", lambda cell: source + cell.replace("[]", "[Shuffle()]"))
     )
-    hashes = []
-    for edit in ("", "", "# edited"):
-        (tmp_path / "base.py").write_text(code_block("docs/own-scheme.md", "python") + edit)
-        hashes.append(subprocess.check_output([BIN / "python", "-c", script], cwd=tmp_path))
-    assert hashes[0] == hashes[1] != hashes[2]
+    write_files(tmp_path, with_cell("01_data", "data =", lambda cell: f"{cell}\ndata, repeats, seed = 'e.npz', 1, 1"))
+    (tmp_path / "study.yml").write_text("schemes: [mine:Mine, hetero]\nseed: 2\nenroll_samples: 2")
+    (long_folder := tmp_path / ("t" * 120)).mkdir()
+    folder, environment = tmp_path / "outputs/study-e", os.environ | {"TMPDIR": str(long_folder)}
+
+    def go():
+        return executed(faceveil("run", "study.yml", "-p", "enroll_samples", 3, cwd=tmp_path, env=environment))
+
+    assert go() == 7  # nothing needs the generators of 03
+    parameters = json.loads((folder / "manifest.json").read_text())["parameters"]
+    assert (parameters["repeats"], parameters["seed"], parameters["enroll_samples"]) == (1, 2, 3)
+    for name in ("eer", "security", "identification", "tables/main", "tables/attacks", "tables/comparison"):
+        rows = dict(list(pd.read_csv(folder / f"{name}.csv").groupby("scheme")))
+        assert np.allclose(
+            *(rows[scheme].select_dtypes("number") for scheme in ("mine:Mine", "Shuffle")), equal_nan=True
+        )
+    assert (folder / "scores/given-Shuffle.csv").exists()
+    table = pd.read_csv(folder / "tables/comparison.csv", index_col="scheme")
+    assert table.attacks.to_dict() == {"mine:Mine": "generic only", "hetero": "tailored", "Shuffle": "generic only"}
+    assert table.loc["Shuffle", "forgeries accepted, database and keys"] > 0.9
+    assert table.loc["Shuffle", "forgeries accepted, database"] < 0.3
+
+    attacked = set(names_in(folder / "stages/reusable/06_security"))
+    (tmp_path / "base.py").write_text(source + "# edited")
+    (tmp_path / "notebooks/07_comparison.ipynb").unlink()
+    assert go() == 4
+    assert len(attacked & set(names_in(folder / "stages/reusable/06_security"))) == 1
+    assert set(pd.read_csv(folder / "eer.csv").scheme) == {"unprotected", "mine:Mine", "hetero"}
+    assert not (folder / "scores/given-Shuffle.csv").exists()

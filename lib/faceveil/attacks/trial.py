@@ -79,7 +79,7 @@ class Trial:
         if attack.threat == SCORES_ONLY and len(cohorts) > 1:
             return np.vstack([self.estimates(attack, cohort) for cohort in cohorts])
         views = [self.exposed(attack.threat, cohort) for cohort in cohorts or [self.victims]]
-        rng = self.rng(attack.name, attack.threat, *(["other records"] if cohorts else []))
+        rng = self.rng(attack.name)  # the same under each threat, so that keys which it draws are drawn once
         seen = concatenate(views) if len(views) > 1 else views[0]
         found = np.asarray(attack.run(self.scheme, seen, self.knowledge, rng), float)
         wanted = (sum(map(len, cohorts or [self.victims])), self.victims.vectors.shape[1])

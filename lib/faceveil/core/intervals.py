@@ -108,7 +108,7 @@ def difference_interval(difference: float, first: Array, second: Array, unseen: 
     differences = (first - second)[np.isfinite(first - second)]
     if not len(differences):
         return Interval(np.nan, np.nan)
-    margin = float(ndtri(1 - TAIL) * np.sqrt(differences.var() + unseen**2))
+    margin = float(ndtri(1 - TAIL) * np.sqrt(differences.var() + (unseen / 2) ** 2))
     return Interval(difference - margin, difference + margin)
 
 

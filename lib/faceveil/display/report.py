@@ -88,9 +88,7 @@ def _panels(png: bytes, rows: int, columns: int, count: int) -> list[dict[str, A
         content = io.BytesIO(png)
         if count > 1:
             box = (column * width, row * height, (column + 1) * width, (row + 1) * height)
-            sheet.crop(box).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(
-                content := io.BytesIO(), "png"
-            )
+            sheet.crop(box).convert("RGB").save(content := io.BytesIO(), "png", compress_level=4)
         source = f"data:image/png;base64,{b64encode(content.getvalue()).decode()}"
         panels.append({"source": source, "width": round(width / PIXELS_FOR_EACH_POINT)})
     return panels

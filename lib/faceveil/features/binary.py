@@ -24,8 +24,7 @@ FITNESS_SAMPLES = 400
 
 @dataclass(frozen=True)
 class Evolution:
-    unevolved: Extractor
-    evolved: Extractor
+    extractor: Extractor
     fitness: Array  # generations x individuals
 
 
@@ -53,12 +52,8 @@ def evolve_code(
         population = parents + children
         history.append(sorted(history[-1])[-PARENTS:] + [fitness(code, points, same) for code in children])
     best = population[np.argmax(history[-1])] if generations else start
-
-    def extractor(code: Array) -> Extractor:
-        weights = eigenfaces.directions @ (whitening @ code.T)
-        return Extractor(eigenfaces.mean, weights, Space("bits", scaled))
-
-    return Evolution(extractor(start), extractor(best), np.array(history))
+    weights = eigenfaces.directions @ (whitening @ best.T)
+    return Evolution(Extractor(eigenfaces.mean, weights, Space("bits", scaled)), np.array(history))
 
 
 def _within_person_whitening(coordinates: Array, people: Array) -> Array:
@@ -89,7 +84,7 @@ def fitness(code: Array, points: Array, same: Array) -> float:
 
     `code` is bits x dimensions, `points` is samples x dimensions, and `same` is from `same_person`.
     """
-    signs = np.sign(points @ code.T).astype(np.float32)
+    signs = (points @ code.T > 0) * np.float32(2) - 1
     agreement = (signs @ signs.T).ravel().astype(float)
     own = agreement[same]
     within = own[same // len(points) < same % len(points)]

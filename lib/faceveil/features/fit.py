@@ -49,5 +49,5 @@ def fit_extractors(inputs: Array, people: Array, settings: FeatureSettings, rng:
     if "binary" in extractors:
         bits, generations = settings.binary_size, settings.ga_generations
         evolution = evolve_code(eigenfaces, inputs, people, bits=bits, generations=generations, rng=rng, scaled=scaled)
-        extractors["binary"] = evolution.evolved
+        extractors["binary"] = evolution.extractor
     return Fitted(extractors, eigenfaces, evolution)

@@ -25,4 +25,4 @@ class BioGan(Gan):
         return generators | {"template": self.enrolled_output(generators, samples)}
 
     def squared_distance(self, records: Mapping[str, Tensor], probes: Tensor) -> Tensor:
-        return ((self.generate(records, probes) - records["template"][:, None]) ** 2).sum(-1)
+        return ((self.probe_outputs(records, probes) - records["template"][:, None]) ** 2).sum(-1)

@@ -17,8 +17,7 @@ CACHE_BYTES = 2 * 2**20
 
 
 def _tanh(x: Tensor) -> Tensor:
-    # Without AVX-512, NumPy's own tanh takes three times as long as this, and nearly half of all scoring.
-    return 2 * expit(2 * x) - 1 if isinstance(x, np.ndarray) else x.tanh()
+    return np.tanh(x) if isinstance(x, np.ndarray) else x.tanh()
 
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -139,6 +138,12 @@ class Gan:
         hidden = ACTIVATIONS[self.activation](inputs @ generators["w1"] + generators["b1"])
         return _tanh(hidden @ generators["w2"] + generators["b2"])
 
+    def probe_outputs(self, generators: Mapping[str, Tensor], probes: Tensor) -> Tensor:
+        """`generate` in the weights' own single precision, where tanh is several times as fast."""
+        if isinstance(probes, np.ndarray):
+            return self.generate(generators, probes.astype(np.float32)).astype(float)
+        return self.generate(generators, probes)
+
     def enrolled_output(self, generators: Arrays, samples: Array) -> Array:
         inputs = samples.mean(1, keepdims=True) if self.output == "of_mean" else samples
         return self.generate(generators, inputs).mean(1)
@@ -148,7 +153,7 @@ class Gan:
 
     def distance(self, records: Arrays, probes: Array, tokens: Array | None = None) -> Array:
         """Every probe, an impostor's too, goes through the generator of the claimed identity."""
-        probes = probes.astype(float)  # in float32 the near-exact matches of a forgery drown in rounding
+        probes = probes.astype(float)  # in single precision, the near-exact match of a forgery drowns in rounding
         parts = blocks(len(records["template"]), probes.nbytes * 4, CACHE_BYTES)
         squared = [self.squared_distance(take(records, part), probes) for part in parts]
         return np.sqrt(np.concatenate(squared).clip(min=0))

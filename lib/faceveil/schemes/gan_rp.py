@@ -40,7 +40,7 @@ class GanRp(Gan):
         template = records["template"]
         people, p = template.shape[:2]
         x = probes.reshape(*probes.shape[:-1], p, self.o)
-        g = self.generate(records, probes).reshape(people, -1, self.o, p)
+        g = self.probe_outputs(records, probes).reshape(people, -1, self.o, p)
         if p <= self.o:
             return ((x @ g - template[:, None]) ** 2).sum((-2, -1))
         # Expanded, the square needs no p x p array for any probe.

@@ -18,7 +18,7 @@ from faceveil.display import tables
 if TYPE_CHECKING:
     from faceveil.display.plots import Sheet
 
-FOLD_FROM = 13  # rows
+FOLD_FROM = 9  # rows
 
 
 class Rendered(NamedTuple):

@@ -140,9 +140,11 @@ def _evidence(result: Measurements, configuration: Configuration, claim: str, fi
             if claim == "correlation"
             else " There are too few people to tell."
         )
+    if claim == "known key":
+        text += " Its values, though not their order, are a sample's, and leak with the face."
     if claim in AFTER_LONG_TRAINING:
         metric, attack = AFTER_LONG_TRAINING[claim]
         long = result.attacked[configuration].find(metric, "database", "long_training", attack)
         if not np.isnan(long.value):
-            text += f" This rests on our short training: after a long one the result is {long.value:{wording.digits}}."
+            text += f" The verdict rests on our training: after a long one the result is {long.value:{wording.digits}}."
     return text

@@ -10,7 +10,7 @@ from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.recognition import CURVE_FMRS, REPORTED_FMRS, Recognition
 from faceveil.display import words
 from faceveil.display.exhibits import Figure, Table, Text
-from faceveil.display.exhibits.cells import by_features, colours, estimated, naming, panel_title
+from faceveil.display.exhibits.cells import BASELINE_COLOUR, by_features, colours, estimated, naming, panel_title
 from faceveil.display.plots import charts, curves
 from faceveil.display.units import percent, target
 
@@ -82,7 +82,7 @@ def shape_exhibits(result: Measurements) -> list[Figure | Table]:
         rocs[title] = [
             curves.Line(words.size_title(each.configuration), CURVE_FMRS, each.curve(), shade)
             for each, shade in zip(own, shades, strict=True)
-        ] + [curves.Line("plain", CURVE_FMRS, baseline.curve(), "red", "--")]
+        ] + [curves.Line("unprotected", CURVE_FMRS, baseline.curve(), BASELINE_COLOUR, "--")]
         name = f"shapes-{baseline.configuration.features}"
         found.append(Table(SECTION, name, pd.DataFrame(rows), f"EER by template size, for {words.in_sentence(title)}"))
     if not found:
@@ -91,7 +91,10 @@ def shape_exhibits(result: Measurements) -> list[Figure | Table]:
     return [
         Figure(SECTION, "eer_by_shape", sheet, "The EER of the paper's scheme by template size, with 95% intervals."),
         Figure(
-            SECTION, "roc_by_shape", curves.roc(rocs), "ROC curves of each template size, and of the plain features."
+            SECTION,
+            "roc_by_shape",
+            curves.roc(rocs),
+            "ROC curves of each template size, and of the unprotected features.",
         ),
         *found,
     ]

@@ -71,7 +71,7 @@ def cmc(panels: Panels) -> Sheet:
 
 def histograms(panels: Mapping[str, Mapping[str, Array]]) -> Sheet:
     """For each title, the genuine and the impostor distances."""
-    sheet = Sheet(list(panels), size=(3.6, 2.1), columns=3, legend_lines=1)
+    sheet = Sheet(list(panels), size=(3.6, 2.1), columns=2 if len(panels) == 4 else 3, legend_lines=1)
     for ax, sides in zip(sheet, panels.values(), strict=True):
         edges = np.histogram_bin_edges(np.concatenate(list(sides.values())), _bins(sides))
         for (name, distances), colour in zip(sides.items(), (GENUINE, IMPOSTOR), strict=True):

@@ -1,0 +1,104 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from faceveil import FaceveilError, load
+from faceveil.benchmark.tuning import strongest
+from faceveil.core.metrics import Rates
+from faceveil.schemes.biohash import BioHash
+from faceveil.schemes.scoring import score
+from faceveil.schemes.unprotected import Unprotected
+from faceveil.workbook import steps
+from faceveil.workbook.params import validated
+from support import measured, study_of, test_data
+
+
+def plan(lengths=None, objects=None, **values):
+    return steps.plan(validated(values), lengths or {"pca": 100}, objects)
+
+
+@pytest.mark.slow
+def test_on_orl_thresholds_keep_their_target_for_new_people(orl):
+    study = study_of(orl, protocol="disjoint", repeats=10)
+    for features in study.features:
+        for scheme in ("unprotected", "gan_rp"):
+            assert 0.001 < measured(study, features, scheme, fmr=0.01).mean("fmr") <= 0.02
+
+
+@pytest.mark.parametrize("scheme", ["unprotected", pytest.param("gan_rp", marks=pytest.mark.slow)])
+def test_on_lfw_thresholds_keep_their_target_for_new_people(scheme):
+    study = study_of(load(test_data("lfw-sface.npz")), repeats=3)
+    assert 0.001 / 1.5 < measured(study, "given", scheme).mean("fmr") < 0.001 * 1.5
+
+
+def test_past_the_limit_impostors_are_sampled_and_every_genuine_probe_is_kept(pca):
+    full, sampled = (score(Unprotected(), pca.evaluation, max_comparisons=limit) for limit in (8000, 2000))
+    assert (len(full.distance), len(sampled.distance)) == (8000, 2000)
+    assert np.sort(sampled.genuine) == pytest.approx(np.sort(full.genuine))
+
+
+@pytest.mark.parametrize(
+    ("fmrs", "fnmrs", "expected"),
+    [
+        ((0, 0, 0, 0), (0.3, 0.1, 0.04, 0.01), (2, False)),
+        ((0, 0, 0.1, 0.2), (0.3, 0.1, 0.04, 0.01), (1, True)),
+        ((0, 0, 0, 0), (0.4, 0.3, 0.2, 0.1), (3, True)),
+    ],
+)
+def test_the_strongest_size_that_accepts_95_percent_is_taken_and_the_fmr_comes_first(fmrs, fnmrs, expected):
+    assert strongest(4, lambda rung: Rates(fmrs[rung], fnmrs[rung]), 0.001) == expected
+
+
+def test_the_headline_shapes_are_the_papers():
+    found = plan({"pca": 100, "binary": 200, "prime": 31})
+    assert len(found) == 9 + 12 + 2
+    assert [configuration.p for configuration in found if configuration.is_headline] == [50, 200, 31]
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"shapes": 3}, "o = 3 does not divide"),
+        ({"schemes": "lock"}, "needs real features"),
+        ({"scheme_settings": {"iom": {}}}, "not among"),
+        ({"scheme_settings": {"gan_rp": {"o": 2}}}, "use shapes"),
+        ({"schemes": "iom", "scheme_settings": {"iom": {"m": [50, -1]}}}, "m cannot be -1"),
+        ({"schemes": {"a b": "iom", "a.b": "biohash"}}, "would both be named"),
+        ({"schemes": {"unprotected": "iom"}}, "would both be named"),
+    ],
+)
+def test_an_impossible_configuration_is_refused(values, cause):
+    with pytest.raises(FaceveilError, match=cause):
+        plan({"binary": 200}, **values)
+
+
+def test_a_setting_that_the_user_gave_is_never_overridden(study):
+    assert plan(schemes="bio_gan")[0].choices
+    assert not plan(schemes="bio_gan", gan_hidden=16)[0].choices
+    assert not plan(objects=[BioHash(share=1.0)])[0].choices
+    partly = measured(study, "pca", "bloom", scheme_settings={"bloom": {"word_bits": 6}})
+    assert partly.scheme(study.split("pca")).word_bits == 6
+    assert list(json.loads(partly.rows[0]["settings"])) == ["block_words"]
+
+
+def test_differences_are_paired(study):
+    plain, poor = measured(study, "pca", "unprotected"), measured(study, "pca", "gan_rp", shapes=50)
+    same = plain.eer_minus(plain)
+    assert same.value == 0 and same.high - same.low < (plain.estimate("eer").high - plain.estimate("eer").low) / 2
+    assert poor.eer_minus(plain).low > 0.1
+
+
+def test_a_scheme_without_an_eer_is_compared_at_its_own_fmr(study):
+    plain, fixed = measured(study, "pca", "unprotected"), measured(study, "pca", "ironmask", fmr=0.02)
+    scores = plain.scores()
+    assert np.isnan(fixed.eer_minus(plain).value)
+    assert plain.fnmr_at_fmr_of(fixed) == np.mean(scores.genuine > np.quantile(scores.impostor, fixed.mean("fmr")))
+
+
+def test_a_split_without_a_threshold_does_not_blank_the_others(study):
+    whole = measured(study, "pca", "unprotected")
+    unset = dict.fromkeys(("threshold", "fmr", "fnmr"), np.nan)
+    assert replace(whole, rows=[*whole.rows, whole.rows[0] | unset]).mean("fmr") == whole.mean("fmr") > 0
+    assert np.isnan(measured(study, "pca", "unprotected", fmr=1e-5).mean("fmr"))

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+import faceveil
+from faceveil.display.explorers.size import SizeExplorer
+from faceveil.display.explorers.threshold import ThresholdExplorer
+from faceveil.display.units import percent
+
+pytestmark = pytest.mark.xdist_group("explorers")
+
+
+@pytest.fixture(scope="module")
+def result(orl):
+    options = {"shapes": [2, 4, 20], "repeats": 2, "attack_repeats": 1, "ga_generations": 1, "max_victims": 6}
+    return faceveil.evaluate(orl, schemes=["gan_rp", "random_projection"], **options)
+
+
+def test_every_operating_point_of_eer_csv_can_be_reached(result):
+    explorer = ThresholdExplorer(result.measurements)
+    for row in result.eer.to_dict("records"):
+        explorer.features.value, explorer.split.value = row["features"], row["repeat"]
+        explorer.scheme.value = row["scheme"], row["scenario"]
+        explorer.size.value = row["p"] or 0
+        explorer.threshold.value = row["threshold"]
+        assert explorer.go_to.value != "where the slider is"
+        shown = (
+            f"FMR <b>{percent(row['fmr'])}</b>, FNMR <b>{percent(row['fnmr'])}</b> in split {row['repeat'] + 1} of 2"
+        )
+        assert shown in explorer.numbers.value
+        explorer.go_to.value = "FMR 1%"
+        assert f"FNMR <b>{percent(row['fnmr_at_0.01'])}" in explorer.numbers.value
+
+
+def test_the_threshold_starts_exactly_at_the_eer_and_redraws(result):
+    explorer, scores = ThresholdExplorer(result.measurements), result.measurements.schemes[0].scores()
+    assert np.mean(scores.rates(explorer.threshold.value)) == pytest.approx(scores.eer, abs=1e-12)
+    before = explorer.picture.value
+    explorer.threshold.index += 9
+    assert explorer.picture.value != before
+    assert explorer.go_to.value == "where the slider is"
+
+
+@pytest.mark.parametrize("kind", [ThresholdExplorer, SizeExplorer])
+def test_the_size_stays_when_the_features_change(result, kind):
+    explorer = kind(result.measurements)
+    explorer.features.value = "binary"
+    assert explorer.size.value == 50
+    explorer.size.value = 10
+    explorer.features.value = "pca"
+    assert explorer.size.value == 5  # the nearest that these have
+
+
+def test_faces_eer_and_forgeries_move_together_with_the_size(result):
+    explorer, faces = SizeExplorer(result.measurements), set()
+    for o, rows in result.eer.query("features == 'pca' and scheme == 'gan_rp'").groupby("o"):
+        explorer.size.value = 100 // o
+        assert f"EER <b>{percent(rows.eer.mean())}" in explorer.numbers.value
+        assert "forgeries accepted <b>100%" in explorer.numbers.value
+        faces.add(explorer.picture.value.partition("image/png")[2])
+    assert len(faces) >= 2

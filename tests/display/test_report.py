@@ -1,0 +1,97 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+import faceveil
+from faceveil.display.catalogue import all_exhibits
+from faceveil.display.exhibits import Figure
+from faceveil.display.exhibits.answer import answer
+from faceveil.display.exhibits.recognition import rates_table
+from support import needs_chromium, synthetic
+
+pytestmark = pytest.mark.xdist_group("report")
+
+
+@pytest.fixture(scope="module")
+def paper(orl):
+    return faceveil.evaluate(orl, features="pca", shapes=[2, 10], repeats=2, attack_repeats=1)
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    """Faces so distinct that the EER is 0."""
+    schemes = ["gan_rp", "hetero", "biohash", "random_projection", "ironmask"]
+    return faceveil.evaluate(*synthetic(80, 6, 32, noise=0.2), schemes=schemes, shapes=2, repeats=1, fmr=0.01)
+
+
+def test_the_papers_report_answers_both_questions(paper):
+    found = answer(paper.measurements)
+    assert found.title == "The paper's accuracy reproduces, but its scheme is not safe"
+    assert [card.tone for card in found.cards] == ["good", "bad"]
+    assert "ORL" in found.basis
+
+
+def test_a_miss_of_the_papers_figure_is_said(orl):
+    found = answer(
+        faceveil.evaluate(
+            orl,
+            features="pca",
+            pca_whitening=1,
+            gan_hidden=1,
+            gan_learning_rate=3,
+            enroll_samples=3,
+            shapes=2,
+            repeats=1,
+        ).measurements
+    )
+    assert "does not fully reproduce" in found.title
+
+
+def test_a_comparison_says_what_to_pick_and_where_nothing_is_fit(comparison):
+    face_alone, token = answer(comparison.measurements).cards
+    assert (face_alone.answer, face_alone.tone) == ("nothing is fit to use", "bad")
+    assert token.answer in ("BioHash", "Random projection")
+    assert "The intervals leave its lead over" in token.text
+    assert "With the tokens and keys too, forgeries open 100%" in token.text
+
+
+def test_a_scheme_that_misses_the_fmr_target_is_said_to(comparison):
+    first = comparison.measurements.headlines[0]
+    rates = [replace(first, rows=[row | {"fmr": fmr} for row in first.rows]) for fmr in (0.009, 0.02, np.nan)]
+    assert rates_table(rates).frame.target.tolist() == ["met", "missed", "too few people"]
+
+
+def test_rate_axes_stay_within_0_and_100_percent_even_with_no_errors(comparison):
+    assert comparison.eer.eer.min() == 0
+    axes = []
+    for figure in (exhibit for exhibit in all_exhibits(comparison.measurements) if isinstance(exhibit, Figure)):
+        figure.sheet.encoded("png")
+        axes += [axis for ax in figure.sheet for axis in (ax.xaxis, ax.yaxis)]
+    rates = [
+        axis.get_view_interval() for axis in axes if any("%" in label.get_text() for label in axis.get_ticklabels())
+    ]
+    assert len(rates) > 5
+    assert all(0 <= low < high <= 1.06 for low, high in rates)
+
+
+@needs_chromium
+@pytest.mark.parametrize("run", ["paper", "comparison"])
+def test_on_a_phone_and_a_laptop_nothing_scrolls_sideways_and_every_verdict_is_in_view(request, run, tmp_path):
+    path = request.getfixturevalue(run).report(tmp_path / "report.html")
+    assert not any(text in path.read_text() for text in ("<script", "://", "log2_", ">given<", "gan_rp", " 1 people"))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for width in (390, 1280):
+            page = browser.new_page(viewport={"width": width, "height": 800})
+            page.goto(path.as_uri())
+            page.evaluate("document.querySelectorAll('details').forEach(folded => folded.open = true)")
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            boxes = [verdict.bounding_box() for verdict in page.locator(".verdict").all()]
+            assert len(boxes) >= 10
+            assert all(0 <= box["x"] <= box["x"] + box["width"] <= width for box in boxes)
+            assert all(box["y"] + box["height"] < 800 for box in boxes[:2])
+            shrunk = page.evaluate("[...document.images].map(image => image.clientWidth / image.getAttribute('width'))")
+            assert min(shrunk) > 0.7

@@ -1,0 +1,85 @@
+"""Run folders: which one a study gets, and what may be deleted in it."""
+
+import errno
+import json
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from faceveil import FaceveilError
+from faceveil.workbook import places
+from faceveil.workbook.folder import DATA, RunFolder, Stamp
+from faceveil.workbook.ledger import Ledger, digest, write_privately
+from faceveil.workbook.notebooks import saved_values
+from faceveil.workbook.params import validated
+from support import write_files, write_npz
+
+NAMES = st.sampled_from(["a.csv", "b.csv", "c.png"])
+PUBLISH, USER_WRITES = st.dictionaries(NAMES, st.sampled_from([b"1", b"2"])), NAMES
+
+
+@given(st.lists(PUBLISH | USER_WRITES, max_size=8))
+def test_whatever_the_order_of_events_nothing_that_a_user_wrote_is_lost(tmp_path_factory, events):
+    folder, theirs = tmp_path_factory.mktemp("run"), {}
+    (ledger := Ledger(folder)).start({}, {})
+    for number, event in enumerate(events):
+        if isinstance(event, str):
+            theirs.pop((folder / event).read_bytes() if (folder / event).exists() else None, None)  # their own doing
+            (folder / event).write_bytes(content := f"mine {number}".encode())
+            theirs[content] = event
+        else:
+            ledger.publish(
+                {name: digest(content) for name, content in event.items()}, {digest(c): c for c in event.values()}.get
+            )
+            ours = {path.name: path.read_bytes() for path in folder.glob("*.*") if path.read_bytes() not in theirs}
+            assert ours.items() <= event.items() and all((folder / name).exists() for name in event)
+        assert theirs.keys() <= {path.read_bytes() for path in folder.glob("*.*")}
+
+
+def test_data_of_like_names_gets_folders_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "other").mkdir()
+    found = []
+    for seed, name in enumerate(["emb.arcface.npz", "emb.facenet.npz", "other/emb.arcface.npz", "emb.arcface.npz"]):
+        source = places.source_of(validated({"data": write_npz(tmp_path / name, people=4, seed=seed)}))
+        (folder := places.folder_for(source)).create(source)
+        found.append(folder.path.name)
+    assert found == ["emb.arcface", "emb.facenet", "emb.arcface-2", "emb.arcface"]
+
+
+def test_a_run_folder_of_the_first_release_keeps_its_results_until_it_is_run_again(tmp_path):
+    stamp = {"name": DATA, "params": {"data": "orl"}, "facts": {"fingerprints": ["f"]}, "saved": {"values": "v.npz"}}
+    files = ["eer.csv", "report.html", "notebooks/01_data.ipynb", "notebooks/mine.ipynb", "stages/01_data/v.npz"]
+    write_files(
+        tmp_path,
+        dict.fromkeys(files, b"old") | {"stages/01_data.json": json.dumps(stamp | {"files": files[:1]}).encode()},
+    )
+    os.utime(tmp_path / "notebooks/01_data.ipynb", (0, (tmp_path / "eer.csv").stat().st_mtime + 3600))  # edited later
+    folder = RunFolder(tmp_path)
+    with pytest.raises(FaceveilError, match="earlier release"):
+        folder.fresh(DATA)
+    assert "would replace" in folder.objection({"path": "/other", "fingerprint": "g"})
+    folder.create({"path": "orl", "fingerprint": "g"})
+    assert (tmp_path / "eer.csv").read_bytes() == b"old"
+    folder.commit(Stamp(DATA, "new"), {})
+    left = [path.name for path in tmp_path.rglob("*.*") if path.read_bytes() == b"old"]
+    assert sorted(left) == ["01_data.yours.ipynb", "mine.ipynb"]
+
+
+def test_a_full_disk_is_named_and_leaves_the_old_file(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    write_privately(tmp_path / "eer.csv", b"old")
+    monkeypatch.setattr(os, "fdopen", full)
+    with pytest.raises(FaceveilError, match=r"eer\.csv cannot be written \(No space"):
+        write_privately(tmp_path / "eer.csv", b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_notebooks_of_another_release_are_refused_with_the_cure(tmp_path):
+    write_files(tmp_path, {"notebooks/02_features.ipynb": b'{"metadata": {}, "cells": []}'})
+    with pytest.raises(FaceveilError, match=r"from another release.*move the folder"):
+        saved_values(tmp_path)
