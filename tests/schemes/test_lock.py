@@ -10,7 +10,7 @@ from faceveil.schemes.lock import Lock
 from support import synthetic
 
 VECTORS = synthetic(40, 8, noise=1.1)[0].astype(float).reshape(40, 8, -1)
-LOCK = Lock(subset_size=3, directions=128, codes=96, subsets=2048, budget=2048).fit(VECTORS[20:].reshape(160, -1))
+LOCK = Lock(subset_size=3, directions=128, codes=96, subsets=4096, budget=4096).fit(VECTORS[20:].reshape(160, -1))
 
 
 def test_the_simulation_decides_as_real_locks_do_under_the_same_salt():

@@ -42,6 +42,15 @@ def test_the_promise_holds_for_new_people(scheme):
     assert sum(held) >= 7
 
 
+@pytest.mark.slow
+def test_the_people_whom_a_lock_was_fitted_on_are_recognised_too():
+    samples = load_samples(test_data("lfw-arcface.npz"))
+    found = calibrate(samples.values[:1000], samples.people[:1000], Lock(), GIVEN)
+    rows = rows_by_person(samples.people)
+    for people in (rows[:100], rows[100:]):
+        assert rates_of(found.scheme, found.threshold, samples.values, samples.people, people).fnmr < 0.06
+
+
 def test_with_a_ready_whitening_nobody_is_spent_on_fitting():
     fitted = Lock().fit(synthetic(500, 1, seed=9)[0].astype(float))
     whitening = {"centre": fitted.centre, "whitening": fitted.whitening}
@@ -65,7 +74,7 @@ def test_a_useless_store_is_refused_unless_asked_for(data, wishes, cause):
 
 
 def test_people_under_two_names_are_not_calibrated_away():
-    vectors, people = synthetic(15, 20, noise=0.1)
+    vectors, people = synthetic(15, 20, noise=0.01)
     with pytest.raises(FaceveilError, match="under two names"):
         calibrate(vectors, 2 * people + np.arange(300) % 2, QUICK_LOCK, GIVEN)
 

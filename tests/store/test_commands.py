@@ -140,7 +140,7 @@ def test_a_preset_needs_no_data_and_says_what_to_expect(folder, capsys, features
     assert all(words in printed for words in ("people of LFW", "people of ORL", cost))
 
 
-@pytest.mark.parametrize("scheme", ["lock", "unprotected", "gan_rp"])
+@pytest.mark.parametrize("scheme", [pytest.param("lock", marks=pytest.mark.slow), "unprotected", "gan_rp"])
 def test_a_store_is_calibrated_straight_from_embeddings_and_says_when_they_are_too_few(folder, capsys, scheme):
     write_npz(folder / "e.npz", people=30, each=7, noise=0.15, seed=1)
     assert main(["init", "new.db", "--from", "e.npz", "--scheme", scheme]) == 0

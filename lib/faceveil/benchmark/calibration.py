@@ -1,7 +1,6 @@
 """Fit a store's extractor and scheme on some people, and set its strictness on others."""
 
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from faceveil.attacks.lock_costs import Thief
 from faceveil.benchmark.configuration import paper_shape
 from faceveil.benchmark.evidence import Evidence
-from faceveil.benchmark.tuning import cautious, strongest
+from faceveil.benchmark.tuning import MAX_FNMR, cautious, strongest
 from faceveil.core.arrays import Array, Arrays, seeded
 from faceveil.core.cohort import Cohort
 from faceveil.core.errors import FaceveilError
@@ -27,6 +26,7 @@ from faceveil.schemes.whitened import Whitened
 
 MIN_PEOPLE, MIN_PEOPLE_IF_WEAK = 24, 6
 USELESS_FNMR = 0.8
+MANY_PEOPLE = 1000  # among whom no single person shapes a whitening
 MAX_HELD_OUT = 300
 MAX_PROBES_EACH = 5
 MAX_VICTIMS = 100
@@ -68,25 +68,27 @@ def calibrate(inputs: Array, people: Array, scheme: Any, wishes: Wishes) -> Cali
     extractor = _fit_extractor(inputs[fit_rows], people[fit_rows], wishes)
     vectors = extractor(inputs)
     scheme = replace(scheme, **wishes.whitening) if is_ready else scheme.fit(vectors[fit_rows].astype(float))
+    if isinstance(scheme, Whitened) and 0 < len(fitted) < MANY_PEOPLE:
+        scheme = scheme.by_half()
     if Traits.of(scheme).has_shapes:
         scheme = replace(scheme, o=paper_shape(extractor.space.kind == "bits", vectors.shape[1]))
-    group = Group(vectors, people, held_out, wishes.enroll_samples, wishes.seed)
 
+    group = Group(vectors, people, held_out, wishes.enroll_samples, wishes.seed)
+    # A fit is not neutral towards its own people, and they may well be the store's users too.
+    able = [rows for rows in fitted if len(rows) > wishes.enroll_samples][:MAX_HELD_OUT]
+    fitted_group = replace(group, rows=able) if len(able) > 1 else None
     if scheme.fixed_threshold is None:
         threshold = group.evidence(scheme, "choosing").highest_threshold(wishes.fmr)
     else:
-        scheme, threshold = _strongest(scheme, group, wishes.fmr), scheme.fixed_threshold
+        scheme, threshold = _strongest(scheme, group, fitted_group, wishes.fmr), scheme.fixed_threshold
 
     # Whatever was chosen has been a little lucky with its keys and samples, so the promise rests on fresh ones.
     evidence = group.evidence(scheme, "promising")
     where = f"{len(held_out)} of your people, whom nothing was fitted on"
     measured = [evidence.measured(where, wishes.enroll_samples, threshold)]
     _refuse_if_useless(measured[0], wishes)
-
-    # A fit is not neutral towards its own people, and they may well be the store's users too.
-    able = [rows for rows in fitted if len(rows) > wishes.enroll_samples][:MAX_HELD_OUT]
-    if len(able) > 1:
-        own = replace(group, rows=able).evidence(scheme, "promising", PROBES_FOR_A_PROMISE // 2)
+    if fitted_group:
+        own = fitted_group.evidence(scheme, "promising", PROBES_FOR_A_PROMISE // 2)
         measured.append(own.measured(f"{len(able)} of those whom it was fitted on", wishes.enroll_samples, threshold))
     victims = group.cohort("attacking").at_most(MAX_VICTIMS)
     costs = opening_costs(scheme, victims) if isinstance(scheme, Lock) else None
@@ -151,15 +153,21 @@ def _fit_extractor(inputs: Array, people: Array, wishes: Wishes) -> Extractor:
     return fit_extractors(inputs, people, settings, seeded(wishes.seed, "store")).extractors[settings.features[0]]
 
 
-def _strongest(scheme: Any, group: Group, fmr: float) -> Any:
-    """Of the scheme's `choices`, by the workbook's rule, but keeping to the FMR in the sense of `Evidence`."""
-    candidates = [replace(scheme, **choice) for choice in Traits.of(scheme).choices]
+def _strongest(scheme: Any, held_out: Group, fitted: Group | None, fmr: float) -> Any:
+    """Of the scheme's `choices`, by the workbook's rule, for the held-out people and for all owners together."""
+    candidates, threshold = [replace(scheme, **choice) for choice in Traits.of(scheme).choices], scheme.fixed_threshold
 
-    @cache
+    def cautious_fnmr(scores: Scores) -> float:
+        return cautious(scores.rates(threshold).fnmr, len(scores.genuine))
+
     def rates_at(rung: int) -> Rates:
-        evidence = group.evidence(candidates[rung], "choosing", PROBES_FOR_A_PROMISE // 2)
-        fnmr = cautious(evidence.scores.rates(scheme.fixed_threshold).fnmr, len(evidence.scores.genuine))
-        return Rates(0 if evidence.keeps_to(fmr, scheme.fixed_threshold) else 1, fnmr)
+        evidence = held_out.evidence(candidates[rung], "choosing", PROBES_FOR_A_PROMISE // 2)
+        fnmr, keeps_to_fmr = cautious_fnmr(evidence.scores), evidence.keeps_to(fmr, threshold)
+        if fitted and keeps_to_fmr and fnmr <= MAX_FNMR:
+            owners = fitted.cohort("choosing", shuffled=False)
+            owners = replace(owners, probe_rows=np.setdiff1d(owners.probe_rows, owners.enroll_rows))
+            fnmr = max(fnmr, cautious_fnmr(Scores.pooled([evidence.scores, score(candidates[rung], owners)])))
+        return Rates(0 if keeps_to_fmr else 1, fnmr)
 
     return candidates[strongest(len(candidates), rates_at, fmr)[0]]
 
@@ -170,7 +178,7 @@ def _refuse_if_useless(measured: Measured, wishes: Wishes) -> None:
     if measured.fnmr.value > USELESS_FNMR:
         raise FaceveilError(
             f"within an FMR of {wishes.fmr:.3%} this store would reject {measured.fnmr.value:.0%} of genuine probes: "
-            f"use better photos or embeddings, raise --fmr, {OVERRIDE}"
+            f"use better samples, see that nobody has two names, raise --fmr, {OVERRIDE}"
         )
     if measured.fmr.low > wishes.fmr:
         raise FaceveilError(

@@ -135,6 +135,8 @@ def _warnings(found: "Calibration", source: Source, fmr: float) -> list[str]:
             f"More than {MAX_FNMR:.0%} of owners are rejected. The FMR comes first, so a higher --fmr, more people or "
             "better embeddings would lower that."
         )
+    elif found.measured[-1].fnmr.value > MAX_FNMR:
+        warnings.append("Those who were fitted on are rejected more often. Calibrate on other people than the users.")
     if source.inputs.ndim == 2:
         genuine, impostor = usual_distances(source.inputs, source.people)
         if genuine < BURST_SHARE * impostor:

@@ -79,4 +79,5 @@ class Lock(Whitened):
     def simulate(self, samples: Array, probes: Array, rng: Generator) -> Array:
         """What `distance` gives under one shared salt, from the codes themselves: for error rates in bulk."""
         layout = self.layout(rng.bytes(SALT_BYTES))
-        return 1.0 * (hashes_to_open(layout, self.whiten(samples.mean(1)), self.whiten(probes)) > self.budget)
+        needed = hashes_to_open(layout, self.whiten(samples.mean(1)), self.whiten(probes), enough=self.budget)
+        return 1.0 * (needed > self.budget)

@@ -6,30 +6,34 @@ from faceveil.core.arrays import Array, blocks
 from faceveil.schemes.lock_layout import Guesses, Layout
 
 PEOPLE_AT_ONCE = 256
+FIRST_SUBSETS = 2048  # which let most owners in, so that their thousands of other matches need not be priced
 
 
-def hashes_to_open(layout: Layout, enrolled: Array, probes: Array) -> Array:
-    """People x probes, from their whitened faces: the least budget at which `Layout.opens` is true, or infinity."""
+def hashes_to_open(layout: Layout, enrolled: Array, probes: Array, enough: float = 0) -> Array:
+    """People x probes, from their whitened faces: the least budget at which `Layout.opens` is true, or infinity.
+
+    Where that is no more than `enough`, the answer may be any budget up to `enough` at which it is true.
+    """
     groups = list(blocks(len(enrolled), 1, PEOPLE_AT_ONCE))
     true_values = [np.column_stack([layout.codes(face) for face in enrolled[group]]) for group in groups]
     needed = np.empty((len(enrolled), len(probes)))
     for probe, face in enumerate(probes):
         guesses = layout.guesses(face)
         for group, values in zip(groups, true_values, strict=True):
-            needed[group, probe] = _attempts_until_true(layout.subsets, values, guesses)
+            needed[group, probe] = _attempts_until_true(layout.subsets, values, guesses, enough)
     return needed
 
 
-def _attempts_until_true(subsets: Array, true_values: Array, guesses: Guesses) -> Array:
+def _attempts_until_true(subsets: Array, true_values: Array, guesses: Guesses, enough: float) -> Array:
     """For each person, the attempts that it takes to reach the true values (codes x people) of any subset."""
     ranks: Array = np.zeros(true_values.shape, np.uint8)  # of each true value among the candidates, from 1; else 0
     for rank, values in enumerate(guesses.values.T, 1):
         ranks += (true_values == values[:, None]).view(np.uint8) * np.uint8(rank)
-    numbers, people = _subsets_of_candidates(subsets, ranks > 0)
-    codes = subsets.take(numbers, axis=1)
-    costs = guesses.costs.take(codes * guesses.costs.shape[1] + ranks.take(codes * ranks.shape[1] + people) - 1)
     needed = np.full(ranks.shape[1], np.inf)
-    np.minimum.at(needed, people, guesses.attempts.take(costs.sum(0), mode="clip"))
+    for part in (subsets[:, :FIRST_SUBSETS], subsets[:, FIRST_SUBSETS:]):
+        numbers, people = _subsets_of_candidates(part, (ranks > 0) & (needed > enough))
+        costs = sum(guesses.costs[codes, ranks[codes, people] - 1] for codes in part[:, numbers])
+        np.minimum.at(needed, people, guesses.attempts.take(costs))
     return needed
 
 

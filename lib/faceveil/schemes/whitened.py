@@ -27,6 +27,10 @@ class Whitened:
         kept = np.searchsorted(variances.cumsum(), FILLED * variances.sum()) + 1
         return replace(self, centre=background.mean(0), whitening=axes[:, :kept] / np.sqrt(variances[:kept]))
 
+    def by_half(self) -> Self:
+        """For a fit on few people who will also enroll. Their faces lie along the widest axes, which it shrinks."""
+        return replace(self, whitening=self.whitening / np.sqrt(np.linalg.norm(self.whitening, axis=0)))
+
     def whiten(self, vectors: Array) -> Array:
         """... x axes, at unit length."""
         with np.errstate(invalid="ignore"):
