@@ -59,7 +59,7 @@ assert not {"torch", "papermill", "ipykernel"} & set(sys.modules)
     done = subprocess.run([BIN / "python", "mine.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "attacking" in done.stderr
-    assert names_in(tmp_path) == ["mine.py"]
+    assert set(names_in(tmp_path)) <= {"mine.py", "config"}  # the second is matplotlib's
 
 
 def test_the_docs_go_from_arrays_to_a_table_and_a_figure(tmp_path, monkeypatch):

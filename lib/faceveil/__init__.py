@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from faceveil.core.errors import FaceveilError
+from faceveil.core.version import __version__
 
 if TYPE_CHECKING:
     from faceveil.api import evaluate, load
@@ -12,8 +13,7 @@ if TYPE_CHECKING:
     from faceveil.result import Result
     from faceveil.store import Store
 
-__all__ = ["Attack", "FaceveilError", "Linker", "Result", "Store", "eer", "evaluate", "load"]
-__version__ = "0.2.0"
+__all__ = ["Attack", "FaceveilError", "Linker", "Result", "Store", "__version__", "eer", "evaluate", "load"]
 
 # Loaded on first use, so that a command pays only for what it needs.
 _HOMES = {

@@ -51,7 +51,8 @@ def test_a_miss_of_the_papers_figure_is_said(orl):
 
 
 def test_a_comparison_says_what_to_pick_and_where_nothing_is_fit(comparison):
-    face_alone, token = answer(comparison.measurements).cards
+    warning, face_alone, token = answer(comparison.measurements).cards
+    assert "nearly copies" in warning.question
     assert (face_alone.answer, face_alone.tone) == ("nothing is fit to use", "bad")
     assert token.answer in ("BioHash", "Random projection")
     assert "The intervals leave its lead over" in token.text

@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Sequence
 
-from faceveil import __version__
 from faceveil.cli import scores, store, workbook
 from faceveil.cli.parsing import ERROR, INTERRUPTED, Parser
 from faceveil.core.errors import FaceveilError
+from faceveil.core.version import __version__
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -5,7 +5,7 @@ import platform
 from functools import cache
 from importlib.metadata import version
 
-from faceveil import __version__
+from faceveil.core.version import __version__
 from faceveil.workbook.folder import DATA, STAGES, RunFolder
 
 PACKAGES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "pillow", "papermill")
