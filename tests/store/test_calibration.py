@@ -75,8 +75,9 @@ def test_a_useless_store_is_refused_unless_asked_for(data, wishes, cause):
 
 def test_people_under_two_names_are_not_calibrated_away():
     vectors, people = synthetic(15, 20, noise=0.01)
+    ready = {"centre": np.zeros(64), "whitening": np.eye(64)}
     with pytest.raises(FaceveilError, match="under two names"):
-        calibrate(vectors, 2 * people + np.arange(300) % 2, QUICK_LOCK, GIVEN)
+        calibrate(vectors, 2 * people + np.arange(300) % 2, QUICK_LOCK, replace(GIVEN, whitening=ready))
 
 
 @pytest.fixture(scope="module")
