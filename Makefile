@@ -6,7 +6,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 export PYTHONNOUSERSITE := 1
 
-.PHONY: run lab test test-all lint bench
+.PHONY: run lab test lint bench
 
 run: $(READY)
 	$(BIN)/faceveil run $(ARGS)
@@ -16,9 +16,6 @@ lab: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadgroup -m "not slow" $(ARGS)
-
-test-all: $(READY)
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check

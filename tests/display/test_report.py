@@ -56,7 +56,7 @@ def test_a_comparison_says_what_to_pick_and_where_nothing_is_fit(comparison):
     assert (face_alone.answer, face_alone.tone) == ("nothing is fit to use", "bad")
     assert token.answer in ("BioHash", "Random projection")
     assert "The intervals leave its lead over" in token.text
-    assert "With the tokens and keys too, forgeries open 100%" in token.text
+    assert "With its secrets too, forgeries open 100%" in token.text
 
 
 def test_a_scheme_that_misses_the_fmr_target_is_said_to(comparison):

@@ -1,4 +1,4 @@
-"""What the key does in the paper's scheme: whether a new one changes the template, and whether a record gives it away."""
+"""What the key does in the paper's scheme: whether a new one matters, and whether a record gives it away."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

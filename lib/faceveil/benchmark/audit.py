@@ -98,7 +98,8 @@ def _link(trial: Trial, linker: Linker) -> Outcome:
     distances = np.asarray(linker.run(trial.scheme, first, second), float)
     if distances.shape != (len(trial.renewable),) * 2 or not np.isfinite(distances).all():
         raise FaceveilError(
-            f"linker {linker.name!r} returned the shape {distances.shape}: it must return finite distances, first x second"
+            f"linker {linker.name!r} returned the shape {distances.shape}: it must return finite distances, "
+            "first x second"
         )
     return _linkage(trial, linker.threat, linker.name, distances)
 

@@ -23,7 +23,7 @@ SMALL_INPUT_BYTES = 50 * 10**6  # larger samples are fitted one split at a time,
 
 @dataclass(frozen=True)
 class Features:
-    """One feature type. `vectors` maps a split's key to all samples x features, as that split's extractor gives them."""
+    """One feature type. `vectors` maps a split's key to all samples x features, by that split's extractor."""
 
     vectors: Arrays
     extractor: Extractor  # of the first split, which turns recovered features back into pictures

@@ -22,8 +22,8 @@ class Section(NamedTuple):
 SECTIONS = {
     "claims": Section(
         "The paper's security claims",
-        "The paper argues for each claim, and runs no attack. Here each has an experiment, and a control that shows what "
-        "the experiment gives where there is nothing to find. The key is a shuffled copy of one of the person's "
+        "The paper argues for each claim, and runs no attack. Here each has an experiment, and a control that shows "
+        "what the experiment gives where there is nothing to find. The key is a shuffled copy of one of the person's "
         "samples, which trains their network and is then thrown away. Held means only that we did not break it.",
     ),
     "comparison": Section(
@@ -40,7 +40,8 @@ SECTIONS = {
     "attacks": Section(
         "Attacks",
         "An attacker knows the algorithm and other people's faces, and never sees a sample of a victim. A linker is an "
-        "attack that says whether two records are one person's. Untested means that no attack could be run, not secure.",
+        "attack that says whether two records are one person's. Untested means that no attack could be run, "
+        "not that it is secure.",
     ),
     "protocols": Section("Searching, pairs and groups", ""),
     "training": Section(

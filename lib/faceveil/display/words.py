@@ -37,6 +37,10 @@ def in_sentence(title: str) -> str:
     return title.lower() if title in (FEATURES["pca"], FEATURES["binary"], FEATURES["given"]) else title
 
 
+def features_in_sentence(features: str) -> str:
+    return in_sentence(features_title(features))
+
+
 def scheme_title(configuration: Configuration) -> str:
     """The scheme's own `title` or class name, with any settings that tell its rows apart, or else the user's label."""
     kind, (name, space, settings) = type(configuration.scheme), configuration.label.partition(" ")

@@ -29,7 +29,8 @@ class Homomorphic:
 
     @staticmethod
     def missing() -> str:
-        return "" if find_spec("tenseal") else "homomorphic needs TenSEAL: pip install 'faceveil[homomorphic]'"
+        cure = "in the project's folder run pip install '.[homomorphic]'"
+        return "" if find_spec("tenseal") else f"homomorphic needs TenSEAL: {cure}"
 
     def fit(self, background: Array) -> Self:
         if background.shape[1] >= bfv.SLOTS:

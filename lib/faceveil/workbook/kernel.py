@@ -1,6 +1,6 @@
 """Execute notebooks with papermill, in kernels of this very environment.
 
-A kernel's imports take longer than most notebooks do. So each thread keeps one kernel, and empties it between notebooks.
+A kernel's imports take longer than most notebooks do. So each thread keeps its kernel, and empties it after each.
 """
 
 import logging

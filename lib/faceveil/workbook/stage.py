@@ -159,9 +159,7 @@ class Stage:
     def tell(self, changes: Changes) -> None:
         numbers = sorted({stage_of(name)[:2] for name in changes.outdated} - {self.name[:2]})
         if numbers and not self.is_driven:
-            print(
-                f"This has outdated the results of {listed(numbers)} in {places.shown(self.folder.path)}: run those again."
-            )
+            print(f"This has outdated the results of {listed(numbers)}: run those again.")
         for name in changes.set_aside:
             print(f"A file of yours was in the way, and is now {name}.", file=sys.stderr)
 

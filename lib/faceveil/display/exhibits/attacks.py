@@ -47,7 +47,7 @@ def headline_attacks(result: Measurements) -> dict[Configuration, Security]:
 
 
 def recovered_pictures(result: Measurements, configuration: Configuration) -> dict[str, Array] | None:
-    """Rows of pictures, where the features can be drawn: the victims, what their features hold, and what was got back."""
+    """Where features can be drawn, rows of the victims, of what their features hold, and of what was got back."""
     samples, extractor = result.study.samples, result.study.features[configuration.features].extractor
     arrays = result.attacked[configuration].arrays
     if not samples.are_photos or extractor.weights is None or "recovered" not in arrays:
@@ -68,7 +68,7 @@ def recovered_faces(result: Measurements, in_report: bool) -> list[Figure]:
         if configuration.is_papers and (rows := recovered_pictures(result, configuration)):
             caption = (
                 f"Faces recovered from stolen records of the paper's scheme, with "
-                f"{words.in_sentence(words.features_title(configuration.features))}. Where the last row equals the "
+                f"{words.features_in_sentence(configuration.features)}. Where the last row equals the "
                 "middle one, the record hid nothing."
             )
             name = f"recovered-{configuration.features}"

@@ -57,7 +57,4 @@ def by_features(recognitions: Iterable[Recognition]) -> dict[str, list[Recogniti
 
 def panel_title(result: Measurements, configuration: Configuration) -> str:
     several = len(result.study.features) > 1
-    return (
-        words.scheme_title(configuration)
-        + f", {words.in_sentence(words.features_title(configuration.features))}" * several
-    )
+    return words.scheme_title(configuration) + f", {words.features_in_sentence(configuration.features)}" * several

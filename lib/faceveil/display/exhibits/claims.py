@@ -118,7 +118,7 @@ def claims_table(result: Measurements) -> Table | None:
     ]
     caption = (
         "Results lie between 0 and 1, and lower is safer. A claim has failed if its result is more than 0.1 and two "
-        "standard errors above that of its control, which stands as chance. Held means only that this experiment did not break it."
+        "standard errors above that of its control, which stands as chance."
     )
     return Table(SECTION, "claims", pd.DataFrame(rows), "The claims on each feature type", caption) if rows else None
 
@@ -132,8 +132,9 @@ def _evidence(result: Measurements, configuration: Configuration, claim: str, fi
         return "It takes two sets of photos of a person to test this, or features that recognise them better."
     wording = WORDINGS[claim]
     value, control = (format(number, wording.digits) for number in (finding.value, finding.chance))
-    on = words.in_sentence(words.features_title(configuration.features))
-    text = f"{wording.measured.format(value)}; {wording.control.format(control)} ({words.attack_title(finding.attack)}, on {on})."
+    on = words.features_in_sentence(configuration.features)
+    how = f"{words.attack_title(finding.attack)}, on {on}"
+    text = f"{wording.measured.format(value)}; {wording.control.format(control)} ({how})."
     if finding.chance > BLIND and verdict(finding) == INCONCLUSIVE:
         text += (
             " One record already gives the face away."

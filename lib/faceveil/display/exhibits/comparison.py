@@ -180,6 +180,6 @@ def settings_trade_off(result: Measurements) -> Figure | None:
                     ).value
                     for threat in ("database", "full_disclosure")
                 }
-            panels[f"{family}, {words.in_sentence(words.features_title(features))}"] = pd.DataFrame(rows).T
+            panels[f"{family}, {words.features_in_sentence(features)}"] = pd.DataFrame(rows).T
     caption = "What each setting costs in accuracy, and what it resists."
     return Figure(SECTION, "settings_trade_off", charts.trade_off(panels, "setting"), caption) if panels else None

@@ -14,7 +14,7 @@ from faceveil.schemes.scoring import NORMAL
 
 
 def score_files(samples: Samples, recognition: Recognition) -> Files:
-    """The first split's comparisons in bob.bio's layout. They go by id, since the order of the names would decode it."""
+    """The first split's comparisons in bob.bio's layout. They go by id, which the names' order would decode."""
     import pyarrow as pa
     from pyarrow import csv
 

@@ -1,4 +1,4 @@
-"""Sliders. A move looks up what is known already and redraws a few shapes, so it takes no longer than a frame or two."""
+"""Sliders. A move looks up what is known already and redraws a few shapes, within a frame or two."""
 
 from base64 import b64encode
 from collections.abc import Sequence

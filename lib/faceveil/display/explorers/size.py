@@ -41,7 +41,8 @@ class SizeExplorer(Explorer):
         row = shapes[p]
         self.numbers.value = (
             f"Template <b>{p}×{p}</b>: EER <b>{percent(row['EER'])}</b> over all splits, forgeries accepted "
-            f"<b>{row[FORGERIES]:.0%}</b>, and face recovery <b>{row['face recovery, one record']:.2f}</b> in the first split"
+            f"<b>{row[FORGERIES]:.0%}</b>, and face recovery <b>{row['face recovery, one record']:.2f}</b> "
+            "in the first split"
         )
         places, content = np.linspace(0, 1, len(shapes)), ""
         for column, name, colour, across in (

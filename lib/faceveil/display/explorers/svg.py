@@ -32,8 +32,9 @@ def panel(content: str, label: str, x_ticks: Sequence[str], y_ticks: Sequence[st
     labels += [text(-0.08, place / (len(y_ticks) - 1) - 0.02, tick) for place, tick in enumerate(y_ticks)]
     width, height = WIDTH + MARGIN + 22, HEIGHT + MARGIN + 22
     source = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-size="12" font-family="sans-serif" '
-        f'text-anchor="middle"><rect width="100%" height="100%" fill="white"/><g transform="translate({MARGIN} 22)">'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-size="12" '
+        'font-family="sans-serif" text-anchor="middle"><rect width="100%" height="100%" fill="white"/>'
+        f'<g transform="translate({MARGIN} 22)">'
         f'<rect width="{WIDTH}" height="{HEIGHT}" fill="none" stroke="#999"/>{content}{"".join(labels)}</g></svg>'
     )
     return image(source.encode(), "svg+xml", width)

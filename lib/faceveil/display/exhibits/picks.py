@@ -1,0 +1,130 @@
+"""Which scheme to pick, what it costs, and what breaks it.
+
+Fit to use is a scheme that recognises people, and leaks nothing above chance to a thief of the database. Of those, the
+pick is the most accurate.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from faceveil.attacks.guessing import LOG2_BUDGET
+from faceveil.benchmark.claims import FAILED, verdict
+from faceveil.benchmark.measurements import Measurements
+from faceveil.benchmark.recognition import Recognition
+from faceveil.display import words
+from faceveil.display.exhibits import Card
+from faceveil.display.exhibits.comparison import GENERIC_ONLY, attacks_met, forgeries
+from faceveil.display.exhibits.recognition import misses_target
+from faceveil.display.units import percent, target
+
+QUESTIONS = {
+    words.FACE_ALONE: "With the face alone:",
+    words.WITH_TOKEN: "With a token (a secret that each person carries):",
+    words.WITH_KEY_HOLDER: "With a separate party who holds a key:",
+}
+LEAKS = {"attack_success": "can be forged", "unsigned_cosine": "gives faces away", "linkability": "can be linked"}
+THIEVES = {
+    "database": "With the database",
+    "full_disclosure": "With its secrets too",
+    "scores_only": "From scores alone",
+}
+USELESS_FNMR, USELESS_EER = 0.5, 0.25
+HOPELESS = 0.9  # of records opened, from which no scheme is less bad than another
+
+
+def best_features(result: Measurements) -> str:
+    """The feature type that recognises best, of those that the most schemes were measured on."""
+
+    def merit(features: str) -> tuple[int, float]:
+        count = sum(scheme.configuration.features == features for scheme in result.schemes)
+        return -count, result.baseline(features).mean("eer")
+
+    return min(result.study.features, key=merit)
+
+
+def picks(result: Measurements, features: str) -> list[Card]:
+    """One for each thing that a scheme may need besides the face."""
+    schemes, cards = [scheme for scheme in result.schemes if scheme.configuration.features == features], []
+    for need, question in QUESTIONS.items():
+        if candidates := [scheme for scheme in schemes if words.needs(scheme.configuration.scheme) == need]:
+            cards.append(_pick(result, question, candidates))
+    return cards
+
+
+def _pick(result: Measurements, question: str, candidates: Sequence[Recognition]) -> Card:
+    rate = "eer" if all(scheme.is_graded for scheme in candidates) else "fnmr"
+    ranked = sorted(candidates, key=lambda scheme: np.nan_to_num(scheme.mean(rate), nan=1))
+    fit = [scheme for scheme in ranked if _recognises(scheme) and not _leaks(result, scheme)]
+    if not fit:
+        return Card(question, "nothing is fit to use", _least_bad(result, ranked), "bad")
+
+    best = next((scheme for scheme in fit if attacks_met(scheme.configuration) != GENERIC_ONLY), fit[0])
+    title, text = words.scheme_title(best.configuration), f"{_cost(result, best)} {_breaks(result, best)}"
+    ties = [
+        words.scheme_title(other.configuration) for other in fit if other is not best and _is_open(best, other, rate)
+    ]
+    if ties:
+        text += f" The intervals leave its lead over {words.listed(ties)} open."
+    if attacks_met(best.configuration) == GENERIC_ONLY:
+        return Card(question, title, f"{text} It met only generic attacks, which proves little.", "open")
+    return Card(question, title, text, "good")
+
+
+def _least_bad(result: Measurements, ranked: Sequence[Recognition]) -> str:
+    def opened(scheme: Recognition) -> float:
+        return float(np.nan_to_num(forgeries(result, scheme.configuration, "database").value))
+
+    usable = [scheme for scheme in ranked if _recognises(scheme)]
+    scheme = min(usable, key=lambda scheme: min(round(opened(scheme), 1), HOPELESS)) if usable else ranked[0]
+    lead = words.scheme_title(scheme.configuration)
+    if len(ranked) > 1:
+        lead = f"The least bad, {lead}," if usable and opened(scheme) < HOPELESS else f"Even the most accurate, {lead},"
+    fault = f"{words.listed(_leaks(result, scheme))} once its database is stolen" if usable else "rejects too many"
+    return f"{lead} {fault}. {_cost(result, scheme)} {_breaks(result, scheme)}"
+
+
+def _recognises(scheme: Recognition) -> bool:
+    return scheme.mean("eer") <= USELESS_EER if scheme.is_graded else scheme.mean("fnmr") <= USELESS_FNMR
+
+
+def _leaks(result: Measurements, scheme: Recognition) -> list[str]:
+    security, found = result.attacked[scheme.configuration], []
+    for metric, leak in LEAKS.items():
+        if verdict(security.find(metric, "database", "stolen" if metric == "attack_success" else None)) == FAILED:
+            found.append(leak)
+    return found
+
+
+def _is_open(best: Recognition, other: Recognition, rate: str) -> bool:
+    return other.eer_minus(best).low <= 0 if rate == "eer" else other.estimate(rate).low <= best.estimate(rate).high
+
+
+def _cost(result: Measurements, scheme: Recognition) -> str:
+    baseline = result.baseline(scheme.configuration.features)
+    if np.isnan(scheme.mean("fnmr")):
+        return (
+            f"It errs {words.with_interval(scheme.estimate('eer'))} of the time where its two errors are equal, "
+            f"against {percent(baseline.mean('eer'))} unprotected."
+        )
+    missed = f", which misses the target of {target(result.settings.fmr)}" if misses_target(scheme) else ""
+    return (
+        f"It rejects {words.with_interval(scheme.estimate('fnmr'))} of genuine attempts, against "
+        f"{percent(baseline.fnmr_at_fmr_of(scheme))} unprotected, and accepts {percent(scheme.mean('fmr'))} of "
+        f"impostors{missed}."
+    )
+
+
+def _breaks(result: Measurements, scheme: Recognition) -> str:
+    """The weakest thief whose forgeries pass, and whether the matcher's scores are enough."""
+    findings = {threat: forgeries(result, scheme.configuration, threat) for threat in THIEVES}
+    broken = {threat: finding for threat, finding in findings.items() if verdict(finding) == FAILED}
+    sentences = []
+    for threat, finding in broken.items():
+        if threat != "full_disclosure" or "database" not in broken:
+            budget = f", within 2^{LOG2_BUDGET} guesses" if finding.basis == "estimated" else ""
+            how = words.attack_title(finding.attack) + budget
+            sentences.append(f"{THIEVES[threat]}, forgeries open {finding.value:.0%} ({how}).")
+    if np.isnan(findings["database"].value):
+        sentences.append("No attack on its database could be run.")
+    return " ".join(sentences) or "No forgery passed more often than chance."
