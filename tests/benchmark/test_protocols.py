@@ -114,8 +114,8 @@ def test_a_group_of_look_alikes_has_more_false_matches_and_records_give_it_away(
     assert rates.fmr_low["unprotected", "b"] > rates.fmr_high["unprotected", "a"]
     assert found.value["gan_rp", "database"] > 0.95
     assert found.value["biohash", "full_disclosure"] > 0.9
-    assert found.value["biohash", "database"] < 0.72
-    assert found.chance.between(0.35, 0.65).all()
+    assert found.value["biohash", "database"] < found.chance["biohash", "database"] < 0.75
+    assert result.security.query("metric == 'group_auc_shuffled'").value.between(0.45, 0.55).all()
     assert result.table("group_leaks").frame["AUC, unprotected"].min() > 0.95
 
 
@@ -123,4 +123,4 @@ def test_shuffled_groups_show_nothing():
     result = grouped(shuffled=True)
     rates = result.groups.query("scheme == 'unprotected'")
     assert rates.fmr_low.max() < rates.fmr_high.min()
-    assert group_auc(result).value.max() < 0.72
+    assert (group_auc(result).value < group_auc(result).chance).all()

@@ -3,27 +3,24 @@
 import subprocess
 
 import numpy as np
-import pandas as pd
+import torch
 
 from faceveil import eer
-from faceveil.core.arrays import seeded
+from faceveil.core.arrays import seeded, take
 from faceveil.schemes.gan_rp import GanRp
-from schemes import plain_gan
-from speed.timing import row, seconds
-from support import ROOT, load, synthetic
+from speed.timing import once, row, seconds
+from support import ROOT, plain_code, synthetic
 
 PEERS = ROOT / ".venv/peers/bin/python"
 
 
 def rows(scratch):
-    for people, length in ((40, 100), (40, 200), (300, 512)):
+    for people, length in ((40, 100), (100, 512)):
         yield training(people, length)
     for people, length in ((40, 200), (24, 512)):
         yield scoring(people, length)
-    for count in (8_000, 1_250_000, 5_000_000):
+    for count in (8_000, 1_250_000):
         yield from equal_error_rates(count, scratch / "scores.npz")
-    for people in (50, 5000):
-        yield reading(people, scratch / "e.csv")
 
 
 def samples_of(people, length):
@@ -31,24 +28,33 @@ def samples_of(people, length):
 
 
 def training(people, length):
-    samples, gan = samples_of(people, length)[:, :5], GanRp()
+    samples, gan, plain = samples_of(people, length)[:, :5], GanRp(), plain_code("03")
 
     def loop():
         start = gan.start(samples, seeded(0).spawn(people))
-        return [plain_gan.train(samples, start, person) for person in range(people)]
+        for person in range(people):
+            generator = plain.network(take(start.generators, [person]), torch.nn.Tanh())
+            discriminator = plain.network(take(start.discriminators, [person]), torch.nn.Sigmoid())
+            plain.train(generator, discriminator, samples[person], start.keys[person], gan.epochs, gan.learning_rate)
 
     ours = seconds(lambda: gan.train(samples, seeded(0).spawn(people)))
-    return row(f"Training {people} GANs, n = {length}", ours, "a loop over people in torch", seconds(loop, 1))
+    return row(f"Training {people} GANs, n = {length}", ours, "notebook 03's loop", once(loop))
 
 
 def scoring(people, length):
     samples, scheme = samples_of(people, length), GanRp()
     enrolled, probes = samples[:, :5], samples[:, 5:].reshape(-1, length)
-    records, start = scheme.enroll(enrolled, seeded(0).spawn(people)), scheme.start(enrolled, seeded(0).spawn(people))
-    plain = [(plain_gan.train(enrolled, start, person), enrolled[person]) for person in range(people)]
-    theirs = seconds(lambda: [plain_gan.distances(*person, probes, 1) for person in plain], 1)
+    records = scheme.enroll(enrolled, seeded(0).spawn(people))
+    plain = [plain_code("04", weights=take(records, [person])) for person in range(people)]
+
+    def loop():
+        for code, template in zip(plain, records["template"], strict=True):
+            for probe in probes:
+                np.linalg.norm(code.template(probe, 1) - template)
+
+    theirs = once(loop)
     work = f"Scoring {people * len(probes):,} comparisons at {length}x{length}"
-    return row(work, seconds(lambda: scheme.distance(records, probes)), "building the templates", theirs)
+    return row(work, seconds(lambda: scheme.distance(records, probes)), "notebook 04's templates", theirs)
 
 
 def equal_error_rates(count, path):
@@ -64,10 +70,3 @@ def equal_error_rates(count, path):
         theirs, value = map(float, done.stdout.split())
         assert abs(value - eer(**sides)) < 1 / len(sides["genuine"])
         yield row(work, ours, peer, theirs)
-
-
-def reading(people, path):
-    vectors, subjects = synthetic(people, 10, 512)
-    pd.DataFrame(vectors).assign(subject=subjects).to_csv(path)
-    ours, theirs = seconds(lambda: load(path), 1), seconds(lambda: pd.read_csv(path), 1)
-    return row(f"Reading and checking a CSV of {len(vectors):,} x 512", ours, "pandas.read_csv, unchecked", theirs)

@@ -13,6 +13,10 @@ def seconds(work, times=7):
     return median(repeat(work, number=1, repeat=times))
 
 
+def once(work):
+    return repeat(work, number=1, repeat=1)[0]
+
+
 def command_seconds(line, times=7):
     return seconds(lambda: subprocess.run(line, check=True, capture_output=True), times)
 

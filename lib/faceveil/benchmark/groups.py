@@ -19,7 +19,7 @@ from faceveil.schemes.base import Traits
 
 FEWEST_VICTIMS = 3  # of a group, for it to be guessed at
 TEACHERS = 200  # other people whose records a classifier learns from
-SHUFFLES = 20
+SHUFFLES = 200
 
 
 def group_rates(study: Study, recognition: Recognition, settings: Settings) -> Rows:
@@ -69,14 +69,16 @@ def group_leaks(trial: Trial, outcomes: Sequence[Outcome], groups: Array, known_
     answers = np.hstack([is_member, *(rng.permutation(is_member) for _ in range(SHUFFLES))])
     answers -= answers.mean(0)
 
-    def judged(threat: str, attack: str, guesses: Array, metric: str = "group_auc") -> Outcome:
+    def judged(threat: str, attack: str, guesses: Array, metric: str = "group_auc") -> Iterator[Outcome]:
         """`guesses` is victims x the columns of `answers`."""
         labelled, aucs = np.isin(truth, names), []
         for column, guess in enumerate(guesses.T):
             members = truth == names[column % len(names)]
             aucs.append(metrics.auc(positive=guess[members], negative=guess[labelled & ~members]))
         real, *shuffled = np.reshape(aucs, (-1, len(names))).mean(1)
-        return Outcome(threat, attack, "stolen", metric, np.array([real]), control=np.array([np.mean(shuffled)]))
+        # The worst case picks the best of several classifiers, so chance is what few shuffles reach.
+        yield Outcome(threat, attack, "stolen", metric, np.array([real]), control=np.quantile(shuffled, [0.99]))
+        yield Outcome(threat, attack, "stolen", f"{metric}_shuffled", np.array([np.mean(shuffled)]))
 
     centred = unit(faces - trial.knowledge.mean)
     scatter = centred.T @ centred
@@ -85,15 +87,17 @@ def group_leaks(trial: Trial, outcomes: Sequence[Outcome], groups: Array, known_
     def classified(vectors: Array) -> Array:
         return unit(vectors - trial.knowledge.mean) @ weights
 
-    yield judged("template_only", "plain_features", classified(trial.victims.enrolled.mean(1)), "unprotected_group_auc")
+    yield from judged(
+        "template_only", "plain_features", classified(trial.victims.enrolled.mean(1)), "unprotected_group_auc"
+    )
     for outcome in outcomes:
         if outcome.metric == ESTIMATES and outcome.attack != CHANCE:
-            yield judged(outcome.threat, outcome.attack, classified(outcome.values))
+            yield from judged(outcome.threat, outcome.attack, classified(outcome.values))
     for threat in [] if Traits.of(trial.scheme).stores_only_hashes else threats_with_new_fields(trial.scheme):
         teachers = at_most(TEACHERS, len(faces), rng)
         lessons = answers[teachers] - answers[teachers].mean(0)
         guesses = read_off_records(trial.scheme, trial.exposed(threat), faces[teachers, None], lessons, trial.rng())
-        yield judged(threat, "record_classifier", guesses)
+        yield from judged(threat, "record_classifier", guesses)
 
 
 def _pooled_rates(splits: Sequence[tuple[Scores, float]], counts: Array) -> dict[str, float]:

@@ -22,4 +22,4 @@ class BioHash(TokenScheme):
         return [orthonormal(length, max(1, round(self.share * length)), rng)]
 
     def transform(self, key: Key, vectors: Array) -> Array:
-        return (vectors - self.centre) @ key[0] > 0
+        return (vectors - self.centre).astype(key[0].dtype) @ key[0] > 0

@@ -29,7 +29,7 @@ THIEVES = {
     "full_disclosure": "With its secrets too",
     "scores_only": "From scores alone",
 }
-USELESS_FNMR, USELESS_EER = 0.5, 0.25
+USELESS = 0.25  # an EER or, without one, how far the FNMR lies above the unprotected one
 HOPELESS = 0.9  # of records opened, from which no scheme is less bad than another
 
 
@@ -55,7 +55,7 @@ def picks(result: Measurements, features: str) -> list[Card]:
 def _pick(result: Measurements, question: str, candidates: Sequence[Recognition]) -> Card:
     rate = "eer" if all(scheme.is_graded for scheme in candidates) else "fnmr"
     ranked = sorted(candidates, key=lambda scheme: np.nan_to_num(scheme.mean(rate), nan=1))
-    fit = [scheme for scheme in ranked if _recognises(scheme) and not _leaks(result, scheme)]
+    fit = [scheme for scheme in ranked if _recognises(result, scheme) and not _leaks(result, scheme)]
     if not fit:
         return Card(question, "nothing is fit to use", _least_bad(result, ranked), "bad")
 
@@ -72,20 +72,33 @@ def _pick(result: Measurements, question: str, candidates: Sequence[Recognition]
 
 
 def _least_bad(result: Measurements, ranked: Sequence[Recognition]) -> str:
-    def opened(scheme: Recognition) -> float:
-        return float(np.nan_to_num(forgeries(result, scheme.configuration, "database").value))
+    def badness(scheme: Recognition) -> tuple[float, float]:
+        opened = np.nan_to_num(forgeries(result, scheme.configuration, "database").value)
+        return min(round(opened, 1), HOPELESS), -_log2_guesses(result, scheme)
 
-    usable = [scheme for scheme in ranked if _recognises(scheme)]
-    scheme = min(usable, key=lambda scheme: min(round(opened(scheme), 1), HOPELESS)) if usable else ranked[0]
+    usable = [scheme for scheme in ranked if _recognises(result, scheme)]
+    scheme = min(usable, key=badness) if usable else ranked[0]
     lead = words.scheme_title(scheme.configuration)
     if len(ranked) > 1:
-        lead = f"The least bad, {lead}," if usable and opened(scheme) < HOPELESS else f"Even the most accurate, {lead},"
+        is_less_bad = usable and badness(scheme) < (HOPELESS, 0)
+        lead = f"The least bad, {lead}," if is_less_bad else f"Even the most accurate, {lead},"
     fault = f"{words.listed(_leaks(result, scheme))} once its database is stolen" if usable else "rejects too many"
     return f"{lead} {fault}. {_cost(result, scheme)} {_breaks(result, scheme)}"
 
 
-def _recognises(scheme: Recognition) -> bool:
-    return scheme.mean("eer") <= USELESS_EER if scheme.is_graded else scheme.mean("fnmr") <= USELESS_FNMR
+def _recognises(result: Measurements, scheme: Recognition) -> bool:
+    if scheme.is_graded:
+        return scheme.mean("eer") <= USELESS
+    return scheme.mean("fnmr") <= USELESS + result.baseline(scheme.configuration.features).fnmr_at_fmr_of(scheme)
+
+
+def _log2_guesses(result: Measurements, scheme: Recognition) -> float:
+    """What the median record costs to open, where guessing is all that a thief has. Otherwise 0."""
+    rows = result.attacked[scheme.configuration].rows
+    costs = [row["value"] for row in rows if (row["metric"], row["target"]) == ("log2_hashes_median", "stolen")]
+    return (
+        float(min(costs)) if costs and forgeries(result, scheme.configuration, "database").basis == "estimated" else 0
+    )
 
 
 def _leaks(result: Measurements, scheme: Recognition) -> list[str]:
@@ -122,7 +135,8 @@ def _breaks(result: Measurements, scheme: Recognition) -> str:
     sentences = []
     for threat, finding in broken.items():
         if threat != "full_disclosure" or "database" not in broken:
-            budget = f", within 2^{LOG2_BUDGET} guesses" if finding.basis == "estimated" else ""
+            guesses = _log2_guesses(result, scheme) if finding.basis == "estimated" else 0
+            budget = f", given 2^{LOG2_BUDGET} guesses; the median record takes 2^{guesses:.0f}" if guesses else ""
             how = words.attack_title(finding.attack) + budget
             sentences.append(f"{THIEVES[threat]}, forgeries open {finding.value:.0%} ({how}).")
     if np.isnan(findings["database"].value):

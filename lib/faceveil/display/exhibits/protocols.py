@@ -96,7 +96,7 @@ def group_leaks(result: Measurements) -> Table | None:
             rows.append(row)
     caption = (
         "The AUC is the chance that a classifier, trained on other people, ranks a member of a group above a "
-        "non-member: 0.5 is a guess, and 1 is certainty. Chance is the same classifier trained on shuffled labels."
+        "non-member: 0.5 is a guess, and 1 is certainty. Chance is what one in a hundred reaches on shuffled labels."
     )
     return (
         Table(SECTION, "group_leaks", pd.DataFrame(rows), "Whether a record gives its group away", caption)

@@ -21,7 +21,8 @@ CROWDED = 9  # curves in one panel
 
 
 def misses_target(recognition: Recognition) -> bool:
-    return recognition.mean("fmr") > recognition.mean("target_fmr")
+    """By more than rounding."""
+    return recognition.mean("fmr") > 1.05 * recognition.mean("target_fmr")
 
 
 def rates_table(recognitions: Sequence[Recognition]) -> Table:

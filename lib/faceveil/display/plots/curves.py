@@ -73,12 +73,17 @@ def histograms(panels: Mapping[str, Mapping[str, Array]]) -> Sheet:
     """For each title, the genuine and the impostor distances."""
     sheet = Sheet(list(panels), size=(3.6, 2.1), columns=2 if len(panels) == 4 else 3, legend_lines=1)
     for ax, sides in zip(sheet, panels.values(), strict=True):
-        edges = np.histogram_bin_edges(np.concatenate(list(sides.values())), _bins(sides))
-        for (name, distances), colour in zip(sides.items(), (GENUINE, IMPOSTOR), strict=True):
-            shares = np.histogram(distances, edges)[0] / len(distances)
-            ax.stairs(shares, edges, label=name, fill=True, alpha=0.6, color=colour)
+        values = np.concatenate(list(sides.values()))
+        edges, only_decides = np.histogram_bin_edges(values, _bins(values)), np.isin(values, (0, 1)).all()
         ax.set(xlabel="distance", ylabel="share")
         ax.locator_params(nbins=4)
+        for (name, distances), colour, side in zip(sides.items(), (GENUINE, IMPOSTOR), (-1, 1), strict=True):
+            look = {"label": name, "alpha": 0.6, "color": colour}
+            if only_decides:
+                ax.bar(np.arange(2) + 0.17 * side, [1 - distances.mean(), distances.mean()], 0.34, **look)
+                ax.set(xticks=[0, 1], xticklabels=["accepted", "rejected"], xlabel="", ylim=(0, 1))
+            else:
+                ax.stairs(np.histogram(distances, edges)[0] / len(distances), edges, fill=True, **look)
         in_percent(ax.yaxis)
         sheet.legend_below(ax)
     return sheet
@@ -92,16 +97,17 @@ def unlinkability(panels: Mapping[str, Histograms]) -> Sheet:
         ax.stairs(found.non_mated, found.edges, label="two people", fill=True, alpha=0.6, color=IMPOSTOR)
         seen = found.mated + found.non_mated > 0
         middles = (found.edges[:-1] + found.edges[1:]) / 2
-        ax.plot(middles[seen], found.local[seen], ".-", color="black", linewidth=1, label="D(s)", clip_on=False)
+        ax.plot(
+            middles, np.where(seen, found.local, np.nan), ".-", color="black", linewidth=1, label="D(s)", clip_on=False
+        )
         ax.set(xlabel="the linker's distance s", ylabel="share, and D(s)", ylim=(0, 1), yticks=[0, 0.5, 1])
         ax.locator_params("x", nbins=4)
         sheet.legend_below(ax, 3, handlelength=1.2)
     return sheet
 
 
-def _bins(sides: Mapping[str, Array]) -> Array | int:
+def _bins(values: Array) -> Array | int:
     """Distances on a coarse grid, such as counts of bits, get whole numbers of steps in each bin."""
-    values = np.concatenate(list(sides.values()))
     levels = np.unique(values[:: max(1, len(values) // 20_000)].round(9))
     if not 1 < len(levels) < 400 or (step := np.diff(levels).min()) < np.ptp(levels) / 2000:
         return 40
@@ -116,7 +122,8 @@ def _sheet(panels: Panels, legend_columns: int = 2) -> Sheet:
 def _draw(sheet: Sheet, ax: Any, lines: Sequence[Line], legend_columns: int = 2) -> None:
     handles = []
     for line in lines:
-        look = {"marker": "o", "linestyle": "", "zorder": 3} if len(line.x) == 1 else {"linestyle": line.style}
-        handles += ax.plot(line.x, line.y, color=line.colour, linewidth=1.4, **look)
+        look = {"marker": "o", "linestyle": ""} if len(line.x) == 1 else {"linestyle": line.style}
+        on_top = line.style == "--" or len(line.x) == 1  # what lies under those still shows
+        handles += ax.plot(line.x, line.y, color=line.colour, linewidth=1.4, zorder=2 + on_top, **look)
     labels = [plain(line.label) for line in lines]
     sheet.legend_below(ax, legend_columns, handles=handles, labels=labels, handlelength=1.5)
