@@ -35,6 +35,7 @@ from faceveil.store.preset import FOLDER, SCHEMES, load_whitening
 
 ENROLL_SAMPLES = 5
 ROUNDS = 3  # each with its own salt and its own choice of enrollment photos
+ORL_ROUNDS = 20  # to measure on, since one salt's FMR among 40 people may be half or twice the next one's
 FMR = 1e-3
 LFW_FMR = {"sface": 1e-4, "dlib": 1e-3}
 LOG2_COSTS = {"sface": (31, 27), "dlib": (0, 0)}  # wanted at the median and the 10th percentile
@@ -74,8 +75,8 @@ def orl_group(model):
     return group(vectors, samples.people, people)
 
 
-def scores_of(scheme, people, probe_rows=None):
-    cohorts = [people.cohort("preset", number) for number in range(ROUNDS)]
+def scores_of(scheme, people, rounds=ROUNDS, probe_rows=None):
+    cohorts = [people.cohort("preset", number) for number in range(rounds)]
     if probe_rows is not None:
         cohorts = [replace(cohort, probe_rows=probe_rows) for cohort in cohorts]
     return Scores.pooled([score(scheme, cohort) for cohort in cohorts])
@@ -106,9 +107,11 @@ def choose_threshold(cosine, targets):
 
 def measure(scheme, threshold, places):
     rows = []
-    for where, people in places.items():
+    for where, (people, rounds) in places.items():
         for size in (1, 3, ENROLL_SAMPLES):
-            found = Evidence(scores_of(scheme, replace(people, enroll_samples=size))).measured(where, size, threshold)
+            found = Evidence(scores_of(scheme, replace(people, enroll_samples=size), rounds)).measured(
+                where, size, threshold
+            )
             rows.append(
                 found._asdict() | {rate: [float(f"{x:.3g}") for x in getattr(found, rate)] for rate in ("fnmr", "fmr")}
             )
@@ -136,11 +139,11 @@ def make_entry(features, name, lfw_choosing, lfw_measuring, orl):
     scheme = replace(scheme, **settings)
 
     places = {
-        f"{len(lfw_measuring.rows)} people of LFW (news photos)": lfw_measuring,
-        f"{len(orl.rows) - cut} people of ORL (one camera)": replace(orl, rows=orl.rows[cut:]),
+        f"{len(lfw_measuring.rows)} people of LFW (news photos)": (lfw_measuring, ROUNDS),
+        f"{len(orl.rows) - cut} people of ORL (one camera)": (replace(orl, rows=orl.rows[cut:]), ORL_ROUNDS),
     }
     measured = measure(scheme, threshold, places)
-    print("all of ORL:", scores_of(scheme, orl).rates(threshold))
+    print("all of ORL:", scores_of(scheme, orl, ORL_ROUNDS).rates(threshold))
     costs = attack(scheme, lfw_measuring) if name == "lock" else None
     return {"settings": settings, "threshold": threshold, "measured": measured, "costs": costs}
 
