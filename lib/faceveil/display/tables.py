@@ -71,20 +71,22 @@ def to_latex(table: pd.DataFrame, caption: str, name: str) -> str:
     headings, alignment, parts = [], "", []
     for column in _columns(table):
         has_beside, side = any(cell.beside for cell in column.cells), "r" if column.is_numeric else "l"
-        lines = r"\\".join(map(_latex, wrap(column.heading, 22 if has_beside else 12, break_long_words=False)))
+        lines = r"\\".join(map(_latex, wrap(column.heading, 12, break_long_words=False)))
         place = "c" if has_beside else side
         headings.append(rf"\multicolumn{{{1 + has_beside}}}{{{place}}}{{\shortstack[{place}]{{{lines}}}}}")
         alignment += side + r"@{\,}l" * has_beside
         parts.append([_latex(cell.value) for cell in column.cells])
         if has_beside:
-            parts.append([rf"{{\scriptsize({_latex(cell.beside)})}}" if cell.beside else "" for cell in column.cells])
+            parts.append([_latex_beside(cell.beside) for cell in column.cells])
     rows, label = [" & ".join(cells) + r" \\" for cells in zip(*parts, strict=True)], re.sub(r"[^\w-]", "-", name)
+    if any(key.endswith(CHANCE) and table[key].notna().any() for key in table):
+        caption += " Square brackets hold chance levels."
     pages = []
     for start in range(0, len(rows), LATEX_ROWS):
         title = rf"\caption{{{_latex(caption)}}}\label{{tab:{label}}}"
         pages += [
-            r"\begin{table}[htbp]\centering\small",
-            rf"\caption{{Table~\ref{{tab:{label}}}, continued.}}" if start else title,
+            r"\begin{table}[htbp]\centering\small\setlength{\tabcolsep}{3pt}\setlength{\belowcaptionskip}{4pt}",
+            r"\addtocounter{table}{-1}\caption{Continued.}" if start else title,
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{alignment}}}\toprule",
             " & ".join(headings) + r" \\ \midrule",
@@ -141,6 +143,15 @@ def _cell(key: str, row: dict[str, Any], write: Callable[[float], str]) -> Cell:
 
 def _joined(cell: Cell) -> str:
     return cell.value + (f" ({cell.beside})" if cell.beside else "")
+
+
+def _latex_beside(text: str) -> str:
+    """As narrow as it can be, since a wide table is scaled down."""
+    if not text:
+        return ""
+    if text.startswith("chance "):
+        return rf"{{\scriptsize[{_latex(text.removeprefix('chance '))}]}}"
+    return rf"{{\scriptsize({_latex(text).replace(' to ', ', ')})}}"
 
 
 def _latex(text: str) -> str:
