@@ -117,7 +117,9 @@ def test_attacks_and_linkers_that_are_passed_in_meet_every_scheme_and_shape():
         return np.random.default_rng(0).random((len(first["template"]),) * 2)
 
     own = [Attack("average", "database", average), Linker("coin", "database", coin)]
-    security = evaluate(["gan_rp", "biohash"], shapes=[2, 4], attacks=own).security.fillna({"o": 0})
+    result = evaluate(["gan_rp", "biohash"], shapes=[2, 4], attacks=own)
+    security = result.security.fillna({"o": 0})
+    assert set(result.table().frame.attacks) == {"tailored and yours"}
     assert set(security.query("attack == 'average'").o) == {0, 2, 4}
     assert set(security.query("attack == 'coin'").scheme) == {"gan_rp", "biohash"}
 
@@ -135,6 +137,13 @@ def test_a_secret_that_is_named_without_a_list_is_still_disclosed():
     assert worst(evaluate([scheme]), "full_disclosure").value.item() == 1
 
 
+def test_a_distance_may_be_a_boolean_and_a_setting_a_numpy_number():
+    deciding = faulty(fixed_threshold=0.5, distance=lambda self, *given: Noisy.distance(self, *given) > 0.7)
+    result = evaluate([deciding, *map(Noisy, np.arange(1, 3)), "iom"], scheme_settings={"iom": {"m": np.int64(20)}})
+    assert worst(result).index.tolist() == ["Faulty", "Noisy noise=1", "Noisy noise=2", "iom"]
+    assert result.eer.set_index("scheme").fnmr["Faulty"] < 0.1
+
+
 @pytest.mark.parametrize(
     ("members", "cause"),
     [
@@ -150,6 +159,9 @@ def test_a_secret_that_is_named_without_a_list_is_still_disclosed():
         ({"distance": lambda self, *given: Noisy.distance(self, *given).T}, "people x probes"),
         ({"distance": lambda self, *given: -Noisy.distance(self, *given)}, "negate it"),
         ({"choices": [{"nosie": 1}]}, "choices holds"),
+        ({"attack": [Attack("mine", "database", len)]}, "name that list `attacks`"),
+        ({"attacks": [Attack("mine", "database", lambda *given: np.full((20, 32), np.nan))]}, "returned NaN"),
+        ({"attacks": [Attack("mine", "scores_only", lambda _, seen, *rest: seen["code"])]}, "does not see"),
         ({"attacks": [len]}, "wrap a function"),
         ({"attacks": [Attack("regression", "template_only", len)]}, "already meets an attack named"),
         ({"attacks": [Attack("mine", "database", lambda *given: np.zeros(32))]}, r"returned the shape \(32,\)"),

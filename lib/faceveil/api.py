@@ -1,9 +1,12 @@
 """`faceveil.load` and `faceveil.evaluate`: the workbook's measurements as two calls that write nothing."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
@@ -15,6 +18,7 @@ from faceveil.benchmark.study import extract_features
 from faceveil.benchmark.training import pretrain
 from faceveil.core.errors import FaceveilError
 from faceveil.data import Samples, samples_from_arrays
+from faceveil.data.account import describe_grouping
 from faceveil.features.models import face_model
 from faceveil.result import Result
 from faceveil.schemes.gan import check_device
@@ -60,11 +64,13 @@ def evaluate(
         groups: the group of each sample or, by a dict or a file, of each person.
         files: the photo behind each sample, which a list of `pairs` needs.
         roles: "enroll" or "probe" for each sample, to fix the split.
-        progress: whether to show progress bars.
+        progress: whether to show how the samples were grouped, and progress bars.
         parameters: any other key of docs/parameters.md.
     """
     if "data" in parameters:
         raise FaceveilError("evaluate takes the data as its first argument, without data=")
+    if isinstance(groups, pd.Series) and subjects is not None and len(groups) != np.size(subjects):  # by person
+        groups = groups.to_dict()
     paths = {"data": values, "groups": groups}
     params = validated(parameters | {key: path for key, path in paths.items() if isinstance(path, str | Path)})
     check_device(params.device)
@@ -76,6 +82,8 @@ def evaluate(
 
     with threadpool_limits(1):  # the last digits must not depend on the number of cores
         samples = _samples(values, subjects, groups, files, roles, params)
+        if progress:
+            print(describe_grouping(samples), file=sys.stderr)
         steps.plan(params, feature_lengths(samples, steps.choose_features(samples, params)), schemes)  # fails early
         params = steps.settled(params, steps.choose_protocol(samples, params))
         samples, embeddings, face_counts = steps.acquire(samples, params)

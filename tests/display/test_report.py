@@ -24,7 +24,7 @@ def paper(orl):
 def comparison():
     """Faces so distinct that the EER is 0."""
     schemes = ["gan_rp", "hetero", "biohash", "random_projection", "ironmask"]
-    return faceveil.evaluate(*synthetic(80, 6, 32, noise=0.2), schemes=schemes, shapes=2, repeats=1, fmr=0.01)
+    return faceveil.evaluate(*synthetic(80, 6, 32, rank=12, noise=0.1), schemes=schemes, shapes=2, repeats=1, fmr=0.01)
 
 
 def test_the_papers_report_answers_both_questions(paper):
@@ -54,15 +54,30 @@ def test_a_comparison_says_what_to_pick_and_where_nothing_is_fit(comparison):
     warning, face_alone, token = answer(comparison.measurements).cards
     assert "nearly copies" in warning.question
     assert (face_alone.answer, face_alone.tone) == ("nothing is fit to use", "bad")
-    assert token.answer in ("BioHash", "Random projection")
+    assert token.answer.removesuffix(", while tokens stay secret") in ("BioHash", "Random projection")
     assert "The intervals leave its lead over" in token.text
     assert "With its secrets too, forgeries open 100%" in token.text
+
+
+@pytest.mark.parametrize(
+    ("people", "each", "length", "noise", "seed"), [(120, 4, 32, 0.8, 0), (40, 6, 16, 0.3, 0), (8, 4, 32, 0.7, 9)]
+)
+def test_a_scheme_that_rejects_most_or_was_tried_on_few_gets_no_tick(people, each, length, noise, seed):
+    result = faceveil.evaluate(*synthetic(people, each, length, noise=noise, seed=seed), schemes="bloom", repeats=1)
+    assert answer(result.measurements).cards[-1].tone != "good"
+
+
+def test_a_threshold_that_rejects_everyone_is_not_taken_for_security():
+    result = faceveil.evaluate(*synthetic(40, 6, 8), schemes="bioencoding", repeats=1)
+    forgeries = result.security.query("attack == 'worst_case' and metric == 'attack_success' and target == 'stolen'")
+    assert forgeries.fnmr.max() < 1
+    assert forgeries.value.max() > 0.9
 
 
 def test_a_scheme_that_misses_the_fmr_target_is_said_to(comparison):
     first = comparison.measurements.headlines[0]
     rates = [replace(first, rows=[row | {"fmr": fmr} for row in first.rows]) for fmr in (0.009, 0.02, np.nan)]
-    assert rates_table(rates).frame.target.tolist() == ["met", "missed", "too few people"]
+    assert rates_table(rates).frame["FMR target"].tolist() == ["met", "missed", "too few people"]
 
 
 def test_rate_axes_stay_within_0_and_100_percent_even_with_no_errors(comparison):

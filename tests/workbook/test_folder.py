@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+from importlib import import_module
 
 import pytest
 from hypothesis import given
@@ -13,6 +14,7 @@ from faceveil.workbook import places
 from faceveil.workbook.folder import DATA, RunFolder, Stamp
 from faceveil.workbook.ledger import Ledger, digest, write_privately
 from faceveil.workbook.notebooks import saved_values
+from faceveil.workbook.own_code import source_hash
 from faceveil.workbook.params import validated
 from support import write_files, write_npz
 
@@ -49,23 +51,29 @@ def test_data_of_like_names_gets_folders_of_its_own(tmp_path, monkeypatch):
     assert found == ["emb.arcface", "emb.facenet", "emb.arcface-2", "emb.arcface"]
 
 
-def test_a_run_folder_of_the_first_release_keeps_its_results_until_it_is_run_again(tmp_path):
+def test_a_run_folder_of_the_first_release_keeps_its_results_when_it_is_run_again(tmp_path):
     stamp = {"name": DATA, "params": {"data": "orl"}, "facts": {"fingerprints": ["f"]}, "saved": {"values": "v.npz"}}
-    files = ["eer.csv", "report.html", "notebooks/01_data.ipynb", "notebooks/mine.ipynb", "stages/01_data/v.npz"]
-    write_files(
-        tmp_path,
-        dict.fromkeys(files, b"old") | {"stages/01_data.json": json.dumps(stamp | {"files": files[:1]}).encode()},
-    )
-    os.utime(tmp_path / "notebooks/01_data.ipynb", (0, (tmp_path / "eer.csv").stat().st_mtime + 3600))  # edited later
+    results = ["eer.csv", "notebooks/01_data.ipynb", "report.html"]
+    write_files(tmp_path, dict.fromkeys([*results, "notebooks/mine.ipynb", "stages/01_data/v.npz"], b"old"))
+    write_files(tmp_path, {"stages/01_data.json": json.dumps(stamp | {"files": results[:1]}).encode()})
     folder = RunFolder(tmp_path)
     with pytest.raises(FaceveilError, match="earlier release"):
         folder.fresh(DATA)
     assert "would replace" in folder.objection({"path": "/other", "fingerprint": "g"})
     folder.create({"path": "orl", "fingerprint": "g"})
-    assert (tmp_path / "eer.csv").read_bytes() == b"old"
     folder.commit(Stamp(DATA, "new"), {})
-    left = [path.name for path in tmp_path.rglob("*.*") if path.read_bytes() == b"old"]
-    assert sorted(left) == ["01_data.yours.ipynb", "mine.ipynb"]
+    left = [path for path in sorted(tmp_path.rglob("*.*")) if path.is_file() and path.read_bytes() == b"old"]
+    assert left == [tmp_path / "notebooks/mine.ipynb", *(tmp_path / "release-0.1" / name for name in results)]
+
+
+def test_a_module_that_a_scheme_imports_only_when_it_runs_counts_as_its_code(tmp_path, monkeypatch):
+    files = {"late_user.py": b"def f():\n    import late_helper", "late_helper.py": b"", "unrelated.py": b""}
+    monkeypatch.syspath_prepend(write_files(tmp_path, files))
+    hashes = [source_hash(import_module("late_user").__name__, tmp_path)]
+    for name in ("unrelated.py", "late_helper.py"):
+        (tmp_path / name).write_text("# edited")
+        hashes.append(source_hash("late_user", tmp_path))
+    assert hashes[0] == hashes[1] != hashes[2]
 
 
 def test_a_full_disk_is_named_and_leaves_the_old_file(tmp_path, monkeypatch):

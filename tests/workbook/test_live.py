@@ -8,7 +8,7 @@ import pytest
 from jupyter_client.manager import run_kernel
 
 from faceveil.workbook.lab import lay_out
-from support import write_npz
+from support import code_blocks, write_npz
 
 
 class Open:
@@ -78,6 +78,17 @@ def test_later_notebooks_follow_01_and_never_show_what_is_stale(notebooks, tmp_p
     notebooks[4].run_all("shapes = 2")
     assert "run this one from the top" in notebooks[5].run(notebooks[5].cells[-1:])
     notebooks[5].run_all()
+
+    # A scheme's file is edited while the kernels stay open.
+    eers, source = [], code_blocks("docs/own-scheme.md")[0]
+    for edited in (source, source.replace("samples.mean(1)", "samples[:, 0] + 1")):
+        (tmp_path / "mine.py").write_text(edited)
+        if eers:
+            assert "has changed since 04 measured it" in notebooks[5].run(notebooks[5].cells)
+        notebooks[4].run_all("schemes = 'mine:Shuffle'")
+        notebooks[5].run_all()
+        eers.append(pd.read_csv(tmp_path / "outputs/first/eer.csv").eer.iloc[-1])
+    assert eers[1] > eers[0] + 0.05
 
     results = (tmp_path / "outputs/first/eer.csv").read_bytes()
     assert "gan_hidden has changed" in notebooks[3].run([notebooks[3].cells[0], notebooks[3].cells[-1]])

@@ -252,7 +252,8 @@ def test_a_changed_photo_redoes_everything(home, copy):
     content = photo.read_bytes()
     photo.unlink()
     try:
-        assert executed(run(home, copy)) == NOTEBOOKS
+        assert executed(done := run(home, copy)) == NOTEBOOKS
+        assert "This replaces the results for the earlier content of" in done.stdout
     finally:
         photo.write_bytes(content)
     assert "71 samples" in (copy / "report.html").read_text()

@@ -29,6 +29,12 @@ class Arsenal(NamedTuple):
 def arsenal(scheme: Scheme, extra: Sequence[Any] = ()) -> Arsenal:
     """`extra` holds the attacks and linkers that the user aims at every scheme."""
     found = [*written_for(scheme), *_listed(Traits.of(scheme).attacks), *_generic(scheme), *_listed(extra)]
+    for name in dir(type(scheme)):
+        member = getattr(type(scheme), name, None)
+        if name != "attacks" and isinstance(
+            member[0] if isinstance(member, list) and member else member, Attack | Linker
+        ):
+            raise FaceveilError(f"{type(scheme).__name__}.{name} would never be run: name that list `attacks`")
     names: set[tuple[type, str, str]] = set()
     for item in found:
         if isinstance(item, Experiment):

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy.linalg import eigh
 
 from faceveil.attacks.base import Attack, Experiment, Linker
 from faceveil.attacks.gan import descend
@@ -32,7 +33,7 @@ def factorise(scheme: GanRp, records: Records, knowledge: Knowledge, rng: Genera
     if factors.shape[-1] * o <= MAX_TURN_ENTRIES:
         precision = np.linalg.inv(knowledge.covariance + np.outer(knowledge.mean, knowledge.mean))
         bases = (np.kron(factor, np.eye(o)) for factor in factors)  # from a turn's entries to a face
-        likeliest = np.array([np.linalg.eigh(basis.T @ precision @ basis)[1][:, 0] for basis in bases])
+        likeliest = np.array([eigh(basis.T @ precision @ basis, subset_by_index=(0, 0))[1][:, 0] for basis in bases])
         turns += [sign * likeliest.reshape(len(factors), -1, o) for sign in (1, -1)]
     left, _, right = np.linalg.svd(np.array(turns), full_matrices=False)
     faces = knowledge.face_towards(np.zeros(1), (factors @ left @ right).reshape(len(turns), len(factors), -1))
@@ -52,8 +53,11 @@ def invert_projection(scheme: GanRp, records: Records, knowledge: Knowledge, rng
     estimates = np.broadcast_to(mean, (victims, p, o))
     for damping in DAMPINGS:
         h = outputs(estimates)
-        normal = h @ h.mT + damping * np.eye(o) * (h**2).sum((1, 2), keepdims=True) / o
-        estimates = mean + np.linalg.solve(normal, h @ templates.mT - h @ h.mT @ mean.T).mT
+        ridge, unexplained = damping * (h**2).sum((1, 2), keepdims=True) / o, (templates - mean @ h).mT
+        if o <= p:
+            estimates = mean + np.linalg.solve(h @ h.mT + ridge * np.eye(o), h @ unexplained).mT
+        else:  # the same solution, from the smaller system
+            estimates = mean + (h @ np.linalg.solve(h.mT @ h + ridge * np.eye(p), unexplained)).mT
     if o >= p:  # there are too few equations, so what faces are like fills in the rest
         pairs = zip(outputs(estimates), templates, strict=True)
         estimates = np.array(

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from faceveil.core.arrays import Array, seeded, take
 from faceveil.schemes.base import Records, Scheme, Simulated
 
@@ -27,4 +29,4 @@ class Matcher:
     def _distances(self, victims: slice, probes: Array) -> Array:
         if isinstance(self._scheme, Simulated):
             return self._scheme.simulate(self._samples[victims], probes, seeded("matcher"))
-        return self._scheme.distance(take(self._records, victims), probes)
+        return np.asarray(self._scheme.distance(take(self._records, victims), probes), float)

@@ -81,11 +81,20 @@ class Trial:
         views = [self.exposed(attack.threat, cohort) for cohort in cohorts or [self.victims]]
         rng = self.rng(attack.name)  # the same under each threat, so that keys which it draws are drawn once
         seen = concatenate(views) if len(views) > 1 else views[0]
-        found = np.asarray(attack.run(self.scheme, seen, self.knowledge, rng), float)
-        wanted = (sum(map(len, cohorts or [self.victims])), self.victims.vectors.shape[1])
-        if found.shape != wanted or not np.isfinite(found).all():
+        try:
+            found = np.asarray(attack.run(self.scheme, seen, self.knowledge, rng), float)
+        except KeyError as error:
+            if error.args[0] not in self.scheme.exposes[THREATS[-1]]:
+                raise
             raise FaceveilError(
-                f"attack {attack.name!r} returned the shape {found.shape}: it must return one finite feature vector "
+                f"attack {attack.name!r} reads {error}, which {attack.threat} does not see: give it a stronger threat"
+            ) from None
+        wanted = (sum(map(len, cohorts or [self.victims])), self.victims.vectors.shape[1])
+        if not np.isfinite(found).all():
+            raise FaceveilError(f"attack {attack.name!r} returned NaN or infinity: return any face where it fails")
+        if found.shape != wanted:
+            raise FaceveilError(
+                f"attack {attack.name!r} returned the shape {found.shape}: it must return one feature vector "
                 f"for each record, here {wanted}"
             )
         return found
@@ -145,7 +154,9 @@ class Trial:
     @cached_property
     def _points(self) -> dict[bool, list[OperatingPoint]]:
         def points(scores: Scores, fixed: float | None) -> list[OperatingPoint]:
-            wanted = [(scores.threshold(fmr), fmr) for fmr in self.fmrs] if fixed is None else [(fixed, np.nan)]
+            # Where distances tie, the threshold for a low FMR can reject everyone, which would pass for security.
+            wanted = [(max(scores.threshold(fmr), scores.distance.min()), fmr) for fmr in self.fmrs]
+            wanted = wanted if fixed is None else [(fixed, np.nan)]
             return [OperatingPoint(threshold, fmr, *scores.rates(threshold)) for threshold, fmr in wanted]
 
         return {False: points(self.scores, self.scheme.fixed_threshold), True: points(self.unprotected, None)}

@@ -59,7 +59,7 @@ class Bench:
         protected = [recognition for recognition in recognitions if not recognition.configuration.is_baseline]
         attacked = zip(protected, progress(self.attack(protected), len(protected), "attacking"), strict=True)
         securities = {recognition.configuration: security for recognition, security in attacked}
-        return Measurements(self.study, self.settings, recognitions, securities)
+        return Measurements(self.study, self.settings, recognitions, securities, bool(self.extra_attacks))
 
     def check(self, configuration: Configuration) -> None:
         """Refuse a faulty scheme before anything is measured."""

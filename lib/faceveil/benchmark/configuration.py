@@ -161,7 +161,7 @@ def _changed_settings(scheme: Any) -> dict[str, Any]:
     changed = {}
     for key, default in default_settings(type(scheme)).items():
         value = getattr(scheme, key)
-        if isinstance(value, int | float | str | tuple) and value != default:
+        if isinstance(value, int | float | str | tuple | np.generic) and value != default:
             changed[key] = value
     return changed
 

@@ -31,10 +31,9 @@ def group_rates(study: Study, recognition: Recognition, settings: Settings) -> R
         splits, is_member = [], groups == group
         for row in recognition.rows_of():
             scores = recognition.scores(row["repeat"])
-            threshold = scores.threshold(settings.fmr) if np.isnan(row["threshold"]) else row["threshold"]
             within = Scores(**take(scores.arrays(), is_member[scores.claimed] & is_member[scores.owner]))
-            if len(within.genuine) and len(within.impostor):
-                splits.append((within, threshold))
+            if len(within.genuine) and len(within.impostor) and not np.isnan(row["threshold"]):
+                splits.append((within, row["threshold"]))
         found = {"scenario": recognition.face_alone, "group": group, "people": int(is_member.sum())}
         rows.append(found | _pooled_rates(splits, counts))
     return rows

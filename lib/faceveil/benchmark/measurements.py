@@ -18,6 +18,7 @@ class Measurements:
     settings: Settings
     recognitions: Sequence[Recognition]  # with the unprotected baseline of each feature type
     attacked: Mapping[Configuration, Security] = field(default_factory=dict)
+    has_extra_attacks: bool = False  # whether the user aimed some of their own at every scheme
 
     @property
     def eer(self) -> pd.DataFrame:

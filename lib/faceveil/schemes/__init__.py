@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from importlib import import_module
+from numbers import Integral, Real
 from typing import Any
 
 from faceveil.core.errors import FaceveilError, unknown
@@ -71,9 +72,11 @@ def check_settings(name: str, kind: type, settings: Mapping[str, Any]) -> None:
     for key, value in settings.items():
         if key not in defaults:
             raise unknown(f"{name} setting", key, defaults)
-        numbers = {int: (int,), float: (int, float)}.get(type(defaults[key]))
+        numbers: Any = {int: Integral, float: Real}.get(type(defaults[key]))
         may_be_zero = key == "epochs" or defaults[key] == 0
-        if is_built_in(kind) and numbers and (type(value) not in numbers or value < 0 or not (value or may_be_zero)):
+        if not (is_built_in(kind) and numbers):
+            continue
+        if isinstance(value, bool) or not isinstance(value, numbers) or value < 0 or not (value or may_be_zero):
             raise FaceveilError(f"{name} setting {key} cannot be {value!r}: use a positive number like {defaults[key]}")
 
 

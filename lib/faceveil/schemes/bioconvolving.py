@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.core.arrays import Array, euclidean, unit
+from faceveil.core.arrays import Array, unit
 from faceveil.core.errors import FaceveilError
 from faceveil.schemes.base import Choices
 from faceveil.schemes.token import Key, TokenScheme
@@ -34,6 +34,3 @@ class BioConvolving(TokenScheme):
         length = vectors.shape[1]
         spectra = [np.fft.rfft(unit(piece), length) for piece in np.split(vectors - self.centre, key[0], axis=1)]
         return unit(np.fft.irfft(np.prod(spectra, axis=0), length)[:, : length - self.pieces + 1])
-
-    def compare(self, stored: Array, presented: Array) -> Array:
-        return euclidean(stored, presented)

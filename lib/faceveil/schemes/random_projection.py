@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.core.arrays import Array, euclidean
+from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
 from faceveil.schemes.base import Choices
 from faceveil.schemes.token import Key, TokenScheme
@@ -36,6 +36,3 @@ class RandomProjection(TokenScheme):
 
     def transform(self, key: Key, vectors: Array) -> Array:
         return (vectors - self.centre) @ key[0]
-
-    def compare(self, stored: Array, presented: Array) -> Array:
-        return euclidean(stored, presented)

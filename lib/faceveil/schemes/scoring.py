@@ -83,7 +83,7 @@ def _distances(scheme: Scheme, cohort: Cohort, scenario: str) -> Array:
     distances = np.concatenate([scheme.distance(enroll(scheme, cohort.only(part)), probes, tokens) for part in parts])
     if distances.shape != (len(cohort), len(probes)) or not np.isfinite(distances).all():
         raise FaceveilError(f"{type(scheme).__name__}.distance must return finite values, people x probes")
-    return distances
+    return distances.astype(float, copy=False)
 
 
 def _own_tokens(scheme: Scheme, cohort: Cohort) -> Array:

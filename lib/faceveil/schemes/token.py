@@ -10,7 +10,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 from numpy.random import Generator
 
-from faceveil.core.arrays import Array
+from faceveil.core.arrays import Array, euclidean
 from faceveil.schemes.base import TOKEN, Centred, Exposure, Records, exposing, hamming
 
 Key = list[Array]
@@ -36,7 +36,8 @@ class TokenScheme(Centred, ABC):
         return self.transform(key, samples.mean(0, keepdims=True))[0]
 
     def compare(self, stored: Array, presented: Array) -> Array:
-        return hamming(stored, presented)
+        """The Euclidean distance between real templates, and otherwise the share of unequal entries."""
+        return (euclidean if stored.dtype.kind == "f" else hamming)(stored, presented)
 
     def issue_tokens(self, rngs: Sequence[Generator]) -> Array:
         """People x 4 words: the 128 bits that each person carries."""

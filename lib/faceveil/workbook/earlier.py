@@ -1,4 +1,4 @@
-"""Run folders of release 0.1, which have no ledger. They keep their results until they are run again."""
+"""Run folders of release 0.1. Today's code gives other figures, so running one again keeps the old ones beside them."""
 
 import json
 from collections.abc import Callable
@@ -6,9 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from faceveil.workbook.ledger import digest
-
-GRACE_SECONDS = 120  # a file that changed this much later than the last stamp was edited by its owner
+KEPT = "release-0.1"
 
 
 def source(folder: Path) -> dict[str, str] | None:
@@ -19,25 +17,23 @@ def source(folder: Path) -> dict[str, str] | None:
     return None
 
 
-def adopt(folder: Path, start_ledger: Callable[[dict[str, list[str]]], None]) -> None:
-    """Enter what the stamps list into a new ledger, and then clear the stamps and their arrays away."""
+def set_aside(folder: Path, start_afresh: Callable[[], None]) -> None:
+    """Move the results that its stamps list into a subfolder, and clear away the stamps and their arrays."""
     stamps: dict[Path, dict[str, Any]] = {}
     for path in folder.glob("stages/0*.json"):
         with suppress(ValueError, KeyError, TypeError):
             if (stamp := json.loads(path.read_bytes()))["name"] == path.stem:
                 stamps[path] = stamp
-    finished = max((path.stat().st_mtime for path in stamps), default=0) + GRACE_SECONDS
-    names = ["report.html", "manifest.json"]
+    results = ["report.html", "manifest.json"]
     for stamp in stamps.values():
-        names += [*stamp["files"], f"notebooks/{stamp['name']}.ipynb"]
-    present = [name for name in names if (folder / name).is_file()]
-    start_ledger(
-        {
-            name: [digest((folder / name).read_bytes())] * ((folder / name).stat().st_mtime <= finished)
-            for name in present
-        }
-    )
+        results += [*stamp["files"], f"notebooks/{stamp['name']}.ipynb"]
+    for name in results:
+        if (folder / name).is_file() and not (folder / KEPT / name).exists():
+            for parent in (folder / KEPT, (folder / KEPT / name).parent):
+                parent.mkdir(mode=0o700, exist_ok=True)
+            (folder / name).rename(folder / KEPT / name)
 
+    start_afresh()  # before the stamps go, so that a kill leaves a folder that is still known as a run's
     for path, stamp in stamps.items():
         for name in stamp["saved"].values():
             (path.with_suffix("") / name).unlink(missing_ok=True)

@@ -78,6 +78,10 @@ class RunFolder:
             return f"{self.path} holds other files, and is no run folder: choose a new folder"
         return ""
 
+    @property
+    def is_of_earlier_release(self) -> bool:
+        return not self._ledger.path.exists() and earlier.source(self.path) is not None
+
     def create(self, source: Mapping[str, str]) -> None:
         if objection := self.objection(source):
             raise FaceveilError(objection)
@@ -87,7 +91,7 @@ class RunFolder:
             with self.lock():
                 self._ledger.start(source, self._ledger.read()["written"])
         else:
-            earlier.adopt(self.path, lambda written: self._ledger.start(source, written))
+            earlier.set_aside(self.path, lambda: self._ledger.start(source, {}))
 
     def lock(self, name: str = "stamps") -> FileLock:
         return FileLock(self.stages / f"{name}.lock", mode=0o600, is_singleton=True)
@@ -109,7 +113,7 @@ class RunFolder:
         if stamp and stamp.id:
             return stamp
         if stamp is None:
-            if not self._ledger.path.exists() and earlier.source(self.path):
+            if self.is_of_earlier_release:
                 raise FaceveilError(f"{self.path} is from an earlier release of faceveil: run it again, from 01")
             what = name.replace(part_name(""), "04 for ") if "-" in name else number
             raise FaceveilError(f"{self.path} has no results of {what} yet: run the notebooks up to {number} in order")

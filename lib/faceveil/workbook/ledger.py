@@ -31,7 +31,7 @@ def write_privately(path: Path, content: bytes) -> None:
             Path(temporary).unlink(missing_ok=True)
     except OSError as error:
         raise FaceveilError(
-            f"{path} cannot be written ({error.strerror}): make room, or choose another folder"
+            f"{path} cannot be written ({error.strerror}): check that its folder exists, and has room"
         ) from None
 
 

@@ -117,7 +117,7 @@ class SweepParams(_Group):
 
 
 class SecurityParams(_Group):
-    attack_fmrs: Annotated[list[Rate], SOME, BeforeValidator(_listed), AfterValidator(_distinct)] = [0.001]
+    attack_fmrs: Annotated[list[Rate], SOME, BeforeValidator(_listed), AfterValidator(_distinct)] | None = None
     attack_repeats: Count = 3
     max_victims: Annotated[Count, Field(ge=2)] = 100
     report_faces: bool | None = None

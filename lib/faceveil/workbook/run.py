@@ -12,15 +12,18 @@ from faceveil.benchmark.recognition import Recognition
 from faceveil.benchmark.security import Security
 from faceveil.benchmark.study import Features, Study
 from faceveil.core.arrays import Array, Arrays
-from faceveil.core.errors import unknown
+from faceveil.core.errors import FaceveilError, unknown
 from faceveil.data import Samples
 from faceveil.data.pairs import Pairs
 from faceveil.features.extractor import Extractor
 from faceveil.features.fit import FITTED, FeatureSettings
+from faceveil.schemes import is_built_in
 from faceveil.schemes.gan_rp import GanRp
 from faceveil.workbook import steps
 from faceveil.workbook.folder import DATA, EER, FEATURES, GAN, SECURITY, SWEEP, RunFolder, Stamp, part_name
+from faceveil.workbook.own_code import source_hash
 from faceveil.workbook.params import Params, validated
+from faceveil.workbook.places import workbook_root
 
 
 class Run:
@@ -76,6 +79,9 @@ class Run:
 
     def recognitions(self) -> list[Recognition]:
         """Of the sweep, without the baselines."""
+        for configuration in self.configurations:
+            if self.stamp(part_name(configuration.name)).asked["source"] != source_of(configuration):
+                raise FaceveilError(f"the code of {configuration.label} has changed since 04 measured it: run 04")
         return [
             Recognition.unpacked(each, self.load(part_name(each.name), "recognition")) for each in self.configurations
         ]
@@ -86,6 +92,12 @@ class Run:
         attacked = {each: Security.unpacked(self.load(SECURITY, each.name)) for each in self.configurations}
         settings = steps.bench_settings(self.params(SECURITY))
         return Measurements(self.study, settings, [*baselines, *self.recognitions()], attacked)
+
+
+def source_of(configuration: Configuration) -> str:
+    """A hash of the user's code behind it, or "" for a scheme of ours."""
+    kind = type(configuration.scheme)
+    return "" if is_built_in(kind) else source_hash(kind.__module__, workbook_root())
 
 
 class CalibrationInputs(NamedTuple):

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from faceveil.core.errors import FaceveilError
 from faceveil.data import locate
+from faceveil.workbook.earlier import KEPT
 from faceveil.workbook.folder import (
     COMPARISON,
     DATA,
@@ -93,11 +94,20 @@ class Runner:
         for name in SCHEMES if "all" in self.params.schemes else []:
             if missing := what_is_missing(scheme_class(name)):
                 print(f"Left out: {missing}.")
+        for replaced in self._replaced():
+            print(f"This replaces the results for {replaced} in {shown(self.folder.path)}.")
+        if self.folder.is_of_earlier_release:
+            print(f"The results of the earlier release are kept in {shown(self.folder.path / KEPT)}.")
+        sys.stdout.flush()
+
+    def _replaced(self) -> Iterator[str]:
+        """Each parameter and input of the folder's results that this run has otherwise."""
         for stamp in self.folder.stamps():
             asked = self._asked(stamp.name) if stamp.id and stamp.name in STAGES else {}
-            for key in (key for key, value in asked.items() if stamp.asked[key] != value):
-                print(f"This replaces the results for {key} {stamp.asked[key]} in {shown(self.folder.path)}.")
-        sys.stdout.flush()
+            yield from (f"{key} {stamp.asked[key]}" for key, value in asked.items() if stamp.asked[key] != value)
+            for key, fingerprint in stamp.facts.get("fingerprints", {}).items():
+                if stamp.asked[key] == asked[key] and fingerprint != self._fingerprints[key]:
+                    yield f"the earlier content of {asked[key]}"
 
     def _execute_all(self, submit: Submit) -> int:
         from faceveil.workbook.stage import Stage

@@ -18,9 +18,11 @@ from faceveil.core.errors import FaceveilError
 from faceveil.display.exhibits import Exhibit, Files, flattened
 from faceveil.display.words import listed
 from faceveil.workbook import places
+from faceveil.workbook.earlier import KEPT
 from faceveil.workbook.folder import COMPARISON, DATA, EER, FEATURES, GAN, SECURITY, SWEEP, Changes, Stamp, stage_of
 from faceveil.workbook.ledger import digest
 from faceveil.workbook.notebooks import DRIVEN, own_keys
+from faceveil.workbook.own_code import forget_edited_modules
 from faceveil.workbook.params import validated
 from faceveil.workbook.run import Run
 from faceveil.workbook.summaries import write_summaries
@@ -48,6 +50,8 @@ class Stage:
             sys.path.append(str(root))
         self.name, self._values, self._started = name, values, perf_counter()
         self.is_driven = bool(os.environ.get(DRIVEN))  # by `faceveil run`, which writes the report and does the talking
+        if not self.is_driven:
+            forget_edited_modules(root)
         self._given = {key: values.get(key) for key in ("run_dir", *own_keys(name))}
         given = {key: self._given[key] for key in own_keys(name)}
 
@@ -119,6 +123,8 @@ class Stage:
         """Write this stage's results, and say what that has outdated."""
         self.check()
         if self.name == DATA:
+            if self.folder.is_of_earlier_release:
+                print(f"The results of the earlier release are kept in {places.shown(self.folder.path / KEPT)}.")
             self.folder.create(self._source)
         changes = self.commit(self.name, self.asked, self.inputs)
         if self.is_driven:

@@ -23,6 +23,7 @@ from faceveil.workbook.folder import COMPARISON, DATA, DIGEST, EER, FEATURES, GA
 from faceveil.workbook.ledger import digest, write_privately
 from faceveil.workbook.notebooks import SELECTION, input_fingerprints, own_keys
 from faceveil.workbook.places import chosen_folder, folder_at
+from faceveil.workbook.run import source_of
 from faceveil.workbook.stage import Stage
 
 
@@ -121,6 +122,7 @@ class SweepStage(Stage):
         settings = {key: getattr(configuration.scheme, key) for key in default_settings(kind)}
         asked = self.params.model_dump(include={"fmr", "max_comparisons"}) | {
             "class": f"{kind.__module__}:{kind.__name__}",
+            "source": source_of(configuration),
             "settings": settings,
             "given": sorted(configuration.given),
             "is_headline": configuration.is_headline,
@@ -214,8 +216,8 @@ class ComparisonStage(Stage):
     def __init__(self, values: Mapping[str, Any]) -> None:
         super().__init__(COMPARISON, values)
 
-    def with_own(self, schemes: SchemeList, attacks: Sequence[Any] = ()) -> Measurements:
-        """The run's measurements, joined by schemes written in a cell. `attacks` meet those schemes.
+    def with_own(self, schemes: SchemeList) -> Measurements:
+        """The run's measurements, joined by schemes written in a cell.
 
         Every table, figure and file is then made again, and those of the last call are dropped.
         """
@@ -228,7 +230,7 @@ class ComparisonStage(Stage):
         if not schemes:
             self.keep(comparison_exhibits(result))
             return result
-        bench = replace(self.run.bench(self.params), extra_attacks=attacks)
+        bench = self.run.bench(self.params)
         own = steps.plan(self.params.updated(scheme_settings=None), self.run.lengths, schemes)
         check_names([*own, *(recognition.configuration for recognition in result.recognitions)])
         added = bench.evaluate(own)

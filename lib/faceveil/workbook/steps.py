@@ -98,7 +98,7 @@ def plan(params: Params, lengths: dict[str, int], schemes: SchemeList | None = N
 
 def bench_settings(params: Params) -> Settings:
     given = params.model_dump(include={"fmr", "max_comparisons", "attack_repeats", "max_victims", "device", "seed"})
-    return Settings(**given, attack_fmrs=tuple(params.attack_fmrs))
+    return Settings(**given, attack_fmrs=tuple(params.attack_fmrs or [params.fmr]))
 
 
 def shows_faces(samples: Samples, params: Params) -> bool:

@@ -59,7 +59,7 @@ class Table:
         return f'<p class="mathjax_ignore">{caption}</p>{table}'
 
     def __repr__(self) -> str:
-        return tables.to_text(self.frame)
+        return f"{tables.to_text(self.frame)}\n{self.caption}"
 
     def render(self) -> Rendered:
         item = {"kind": "table", "section": self.section, "name": self.name, "title": self.title, "text": self.caption}

@@ -86,11 +86,7 @@ def scope_text(result: Measurements) -> Text:
         f"Attacks ran on {words.counted(repeats, 'split')}, with up to {forgeries.victims.max() // repeats} of the "
         f"{len(result.study.bare_splits[0].evaluation):,} enrolled people as victims in each."
     ]
-    if forgeries.fmr.notna().any():
-        fmr = result.settings.attack_fmrs[0]
-        achieved = forgeries.achieved_fmr[forgeries.fmr == fmr].max()
-        reason = ", since too few impostors measure a lower one" if achieved > fmr + 1e-9 else ""
-        sentences.append(f"A forgery must pass the threshold for an FMR of {percent(max(fmr, achieved))}{reason}.")
+    sentences.append(forgery_threshold(result))
     if linked.empty:
         sentences.append("Nobody has enough photos for two records, so linking and renewal are untested.")
     elif left_out := linked.left_out.max():
@@ -98,6 +94,15 @@ def scope_text(result: Measurements) -> Text:
             f"Linking and renewal leave out {left_out} of {forgeries.victims.max()} victims, for too few photos."
         )
     return Text(SECTION, "Scope", " ".join(sentences))
+
+
+def forgery_threshold(result: Measurements) -> str:
+    table, fmr = result.security, result.settings.attack_fmrs[0]
+    achieved = table.achieved_fmr[(table.metric == "attack_success") & (table.fmr == fmr)].max()
+    reason = ", since too few impostors measure a lower one" if achieved > fmr + 1e-9 else ""
+    return (
+        f"Where a scheme has a threshold, a forgery must pass that for an FMR of {percent(max(fmr, achieved))}{reason}."
+    )
 
 
 def attack_table(result: Measurements) -> Table:

@@ -14,6 +14,7 @@ from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.recognition import Recognition
 from faceveil.display import words
 from faceveil.display.exhibits import Card, Cards, Figure, Table
+from faceveil.display.exhibits.attacks import forgery_threshold
 from faceveil.display.exhibits.cells import attacked, by_features, colours, estimated, naming
 from faceveil.display.exhibits.recognition import misses_target
 from faceveil.display.plots import charts
@@ -37,14 +38,16 @@ def forgeries(result: Measurements, configuration: Configuration, threat: str) -
     return result.attacked[configuration].find("attack_success", threat, "stolen")
 
 
-def attacks_met(configuration: Configuration) -> str:
+def attacks_met(result: Measurements, configuration: Configuration) -> str:
     """Surviving the generic attacks alone proves little, so a row says which it met."""
     scheme, kinds = configuration.scheme, []
     if written_for(scheme):
         kinds.append("tailored" if is_built_in(type(scheme)) else "its parent's")
     if Traits.of(scheme).attacks:
         kinds.append("its own")
-    return " and ".join(kinds) or GENERIC_ONLY
+    if result.has_extra_attacks:
+        kinds.append("yours")
+    return words.listed(kinds) or GENERIC_ONLY
 
 
 def scheme_cards(result: Measurements) -> Cards:
@@ -97,10 +100,10 @@ def comparison_table(result: Measurements) -> Table:
             row |= attacked(
                 f"forgeries accepted, {words.THREATS[threat].lower()}", forgeries(result, configuration, threat)
             )
-        rows.append(row | {"attacks": attacks_met(configuration)})
+        rows.append(row | {"attacks": attacks_met(result, configuration)})
     caption = (
         "Error rates are with any token stolen. Forgeries are the worst case over all attacks for each victim; the "
-        "strongest single attack is named."
+        f"strongest single attack is named. {forgery_threshold(result)}"
     )
     return Table(SECTION, "comparison", pd.DataFrame(rows), "The schemes side by side", caption, len(rows) <= 16)
 

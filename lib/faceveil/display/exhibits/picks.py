@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from faceveil.attacks.guessing import LOG2_BUDGET
-from faceveil.benchmark.claims import FAILED, verdict
+from faceveil.benchmark.claims import FAILED, INCONCLUSIVE, UNTESTED, verdict
 from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.recognition import Recognition
 from faceveil.display import words
@@ -23,13 +23,14 @@ QUESTIONS = {
     words.WITH_TOKEN: "With a token (a secret that each person carries):",
     words.WITH_KEY_HOLDER: "With a separate party who holds a key:",
 }
+PROVISOS = {words.WITH_TOKEN: ", while tokens stay secret", words.WITH_KEY_HOLDER: ", while the key stays secret"}
 LEAKS = {"attack_success": "can be forged", "unsigned_cosine": "gives faces away", "linkability": "can be linked"}
 THIEVES = {
     "database": "With the database",
     "full_disclosure": "With its secrets too",
     "scores_only": "From scores alone",
 }
-USELESS = 0.25  # an EER or, without one, how far the FNMR lies above the unprotected one
+USELESS = 0.25  # an EER, or how far the FNMR lies above the unprotected one
 HOPELESS = 0.9  # of records opened, from which no scheme is less bad than another
 
 
@@ -54,21 +55,36 @@ def picks(result: Measurements, features: str) -> list[Card]:
 
 def _pick(result: Measurements, question: str, candidates: Sequence[Recognition]) -> Card:
     rate = "eer" if all(scheme.is_graded for scheme in candidates) else "fnmr"
-    ranked = sorted(candidates, key=lambda scheme: np.nan_to_num(scheme.mean(rate), nan=1))
+
+    def rank(scheme: Recognition) -> tuple[bool, float]:
+        """An FNMR that was bought with too high an FMR comes last."""
+        return rate == "fnmr" and misses_target(scheme), np.nan_to_num(scheme.mean(rate), nan=1)
+
+    ranked = sorted(candidates, key=rank)
     fit = [scheme for scheme in ranked if _recognises(result, scheme) and not _leaks(result, scheme)]
     if not fit:
         return Card(question, "nothing is fit to use", _least_bad(result, ranked), "bad")
 
-    best = next((scheme for scheme in fit if attacks_met(scheme.configuration) != GENERIC_ONLY), fit[0])
-    title, text = words.scheme_title(best.configuration), f"{_cost(result, best)} {_breaks(result, best)}"
-    ties = [
-        words.scheme_title(other.configuration) for other in fit if other is not best and _is_open(best, other, rate)
-    ]
+    best = next((scheme for scheme in fit if attacks_met(result, scheme.configuration) != GENERIC_ONLY), fit[0])
+    ties = [other for other in fit if other is not best and _is_open(best, other, rate)]
+    sentences, doubts = [_cost(result, best), _breaks(result, best)], _doubts(result, best)
     if ties:
-        text += f" The intervals leave its lead over {words.listed(ties)} open."
-    if attacks_met(best.configuration) == GENERIC_ONLY:
-        return Card(question, title, f"{text} It met only generic attacks, which proves little.", "open")
-    return Card(question, title, text, "good")
+        titles = words.listed([words.scheme_title(other.configuration) for other in ties])
+        sentences.append(f"The intervals leave its lead over {titles} open.")
+    title = words.scheme_title(best.configuration) + PROVISOS.get(words.needs(best.configuration.scheme), "")
+    return Card(question, title, " ".join([*sentences, *doubts]), "open" if doubts else "good")
+
+
+def _doubts(result: Measurements, scheme: Recognition) -> list[str]:
+    """Why a scheme that was not broken still earns no tick."""
+    doubts = []
+    if attacks_met(result, scheme.configuration) == GENERIC_ONLY:
+        doubts.append("It met only generic attacks, which proves little.")
+    if undecided := _leaks(result, scheme, (INCONCLUSIVE, UNTESTED)):
+        doubts.append(f"This data leaves open whether it {words.listed(undecided)}.")
+    if scheme.mean("fnmr") > USELESS:
+        doubts.append("At that FMR these features are too poor for daily use.")
+    return doubts
 
 
 def _least_bad(result: Measurements, ranked: Sequence[Recognition]) -> str:
@@ -87,9 +103,9 @@ def _least_bad(result: Measurements, ranked: Sequence[Recognition]) -> str:
 
 
 def _recognises(result: Measurements, scheme: Recognition) -> bool:
-    if scheme.is_graded:
-        return scheme.mean("eer") <= USELESS
-    return scheme.mean("fnmr") <= USELESS + result.baseline(scheme.configuration.features).fnmr_at_fmr_of(scheme)
+    """A rate that could not be measured speaks neither way."""
+    extra_fnmr = scheme.mean("fnmr") - result.baseline(scheme.configuration.features).fnmr_at_fmr_of(scheme)
+    return not (scheme.mean("eer") > USELESS or extra_fnmr > USELESS)
 
 
 def _log2_guesses(result: Measurements, scheme: Recognition) -> float:
@@ -101,10 +117,10 @@ def _log2_guesses(result: Measurements, scheme: Recognition) -> float:
     )
 
 
-def _leaks(result: Measurements, scheme: Recognition) -> list[str]:
+def _leaks(result: Measurements, scheme: Recognition, verdicts: tuple[str, ...] = (FAILED,)) -> list[str]:
     security, found = result.attacked[scheme.configuration], []
     for metric, leak in LEAKS.items():
-        if verdict(security.find(metric, "database", "stolen" if metric == "attack_success" else None)) == FAILED:
+        if verdict(security.find(metric, "database", "stolen" if metric == "attack_success" else None)) in verdicts:
             found.append(leak)
     return found
 
@@ -138,7 +154,9 @@ def _breaks(result: Measurements, scheme: Recognition) -> str:
             guesses = _log2_guesses(result, scheme) if finding.basis == "estimated" else 0
             budget = f", given 2^{LOG2_BUDGET} guesses; the median record takes 2^{guesses:.0f}" if guesses else ""
             how = words.attack_title(finding.attack) + budget
-            sentences.append(f"{THIEVES[threat]}, forgeries open {finding.value:.0%} ({how}).")
+            with_token = threat == "scores_only" and len(scheme.scenarios) > 1
+            thief = "With a token and the scores" if with_token else THIEVES[threat]
+            sentences.append(f"{thief}, forgeries open {finding.value:.0%} ({how}).")
     if np.isnan(findings["database"].value):
         sentences.append("No attack on its database could be run.")
-    return " ".join(sentences) or "No forgery passed more often than chance."
+    return " ".join(sentences) or "No forgery passed clearly more often than chance."

@@ -71,7 +71,8 @@ def group_rates(result: Measurements) -> list[Figure | Table]:
         for group in recognition.protocols["groups"]:
             row = naming(recognition.configuration) | {"group": group["group"], "people": group["people"]}
             rows.append(row | estimated("FMR", _estimate(group, "fmr")) | estimated("FNMR", _estimate(group, "fnmr")))
-    for rate, quantity in (("fmr", "FMR within the group"), ("fnmr", "FNMR")):
+    is_measured = any(not np.isnan(row["FMR"]) for row in rows)
+    for rate, quantity in (("fmr", "FMR within the group"), ("fnmr", "FNMR")) if is_measured else ():
         panels: dict[str, list[charts.Bar]] = {}
         for title, own in by_features(result.headlines).items():
             for recognition in own:
@@ -82,6 +83,7 @@ def group_rates(result: Measurements) -> list[Figure | Table]:
         caption = f"{quantity} for each group, at the one threshold that all share, with 95% intervals."
         found.append(Figure(SECTION, f"groups-{rate}", charts.bars(panels, quantity), caption))
     caption = "At the common threshold, with 95% intervals. Impostors count within a group, where faces are most alike."
+    caption += "" if is_measured else " There were too few people to set that threshold."
     return [*found, Table(SECTION, "groups", pd.DataFrame(rows), "Error rates by group", caption)]
 
 

@@ -32,7 +32,7 @@ def rates_table(recognitions: Sequence[Recognition]) -> Table:
         for rate in ("eer", "fnmr", "fmr"):
             row |= estimated(rate.upper(), recognition.estimate(rate))
         verdict = "missed" if misses_target(recognition) else "met"
-        rows.append(row | {"target": "too few people" if np.isnan(recognition.mean("fmr")) else verdict})
+        rows.append(row | {"FMR target": "too few people" if np.isnan(recognition.mean("fmr")) else verdict})
     caption = (
         "Means over the splits with 95% intervals, with any token stolen. FNMR and FMR are at the threshold that was "
         f"set beforehand, on other samples, for a target FMR of {target(recognitions[0].mean('target_fmr'))}. A scheme "

@@ -155,13 +155,15 @@ def ablation(table: pd.DataFrame) -> Sheet:
     return sheet
 
 
-def lines(series: Mapping[str, Array], x_label: str, y_label: str, x: Array | None = None) -> Sheet:
+def lines(
+    series: Mapping[str, Array], x_label: str, y_label: str, x: Array | None = None, y_range: Any = None
+) -> Sheet:
     """A few quantities over steps, epochs or thresholds."""
     sheet = Sheet(size=(4.8, 2.8), legend_lines=-(-len(series) // 2))
     (ax,) = sheet
     for (name, values), colour in zip(series.items(), (GENUINE, IMPOSTOR, MARKER, GREY), strict=False):
         ax.plot(np.arange(len(values)) if x is None else x, values, color=colour, label=name)
-    ax.set(xlabel=x_label, ylabel=y_label)
+    ax.set(xlabel=x_label, ylabel=y_label, ylim=y_range)
     ax.locator_params("x", integer=x is None)
     sheet.legend_below(ax)
     return sheet
