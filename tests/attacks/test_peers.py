@@ -8,11 +8,12 @@ import pytest
 from scipy.special import log_ndtr
 
 from faceveil import eer
-from faceveil.attacks import Attack, Experiment, Knowledge, Linker, bloom, generic, ironmask, linkage, written_for
+from faceveil.attacks import Attack, Experiment, Knowledge, Linker, bloom, ironmask, linkage, written_for
 from faceveil.attacks.confirm import confirm_simulation
 from faceveil.attacks.fuzzy_vault import Guesser, estimate_guessing
 from faceveil.attacks.homomorphic import stretch_probe
 from faceveil.attacks.rare import log2_guesses
+from faceveil.attacks.regression import Regression
 from faceveil.attacks.trial import Trial
 from faceveil.core.arrays import seeded, take, unit
 from faceveil.core.space import Space
@@ -143,7 +144,7 @@ def test_bit_counts_link_faces_whose_bits_are_lopsided():
 
 def test_the_homomorphic_database_gives_chance_and_its_scores_give_the_face():
     trial = trial_of("homomorphic")
-    stolen = judged(trial, Attack("regression", "database", generic.regress))
+    stolen = judged(trial, Attack("regression", "database", Regression()))
     assert abs(np.median(stolen["inversion_cosine"])) < 0.2
     assert stolen["attack_success"].mean() <= 0.1
     (queries,) = (item for item in written_for(trial.scheme) if getattr(item, "threat", "") == "scores_only")

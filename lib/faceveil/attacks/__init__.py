@@ -9,6 +9,7 @@ from faceveil.attacks import generic, linkage
 from faceveil.attacks.base import Attack, Experiment, Linker
 from faceveil.attacks.knowledge import Knowledge
 from faceveil.attacks.outcome import CHANCE, WORST_CASE
+from faceveil.attacks.regression import Regression
 from faceveil.core.errors import FaceveilError
 from faceveil.schemes import THREATS, Scheme, Threat, is_built_in
 from faceveil.schemes.base import KEY, SCORES_ONLY, Comparable, Keyed, Traits
@@ -71,9 +72,10 @@ def _generic(scheme: Scheme) -> list[Attack | Linker]:
         found.append(Attack("hill_climbing", SCORES_ONLY, generic.climb))
         found.append(Attack("score_equations", SCORES_ONLY, generic.solve_scores))
     found.append(Attack("other_faces", SCORES_ONLY, generic.try_faces))
+    regression = Regression()
     for threat in threats_with_new_fields(scheme):
         if not Traits.of(scheme).stores_only_hashes:
-            found.append(Attack("regression", threat, generic.regress))
+            found.append(Attack("regression", threat, regression))
         found.append(Linker("field_distance", threat, linkage.field_distance))
     if isinstance(scheme, Comparable):
         found.append(Linker("matcher_distance", "template_only", linkage.matcher_distance))

@@ -1,4 +1,4 @@
-"""Attacks that suit any scheme, since they use nothing but its interface."""
+"""Attacks that suit any scheme, since they use nothing but its matcher's answers."""
 
 from collections.abc import Mapping
 
@@ -7,16 +7,13 @@ from numpy.random import Generator
 
 from faceveil.attacks.knowledge import Knowledge
 from faceveil.attacks.matcher import Matcher
-from faceveil.core.arrays import Array, at_most, blocks, concatenate, flat, unit
-from faceveil.schemes import Records, Scheme
-from faceveil.schemes.scoring import bytes_in_memory
+from faceveil.core.arrays import Array, at_most, unit
+from faceveil.schemes import Scheme
 
 FACES_TRIED = 1000
 CLIMBING_STEPS = 40
 CLIMBING_TRIALS = 48
 QUERIES = CLIMBING_STEPS * (CLIMBING_TRIALS + 1)
-REGRESSION_RECORDS = 200
-REGRESSION_VALUES = 4096
 
 Scored = Mapping[str, Matcher]  # what `scores_only` sees
 
@@ -60,32 +57,6 @@ def solve_scores(scheme: Scheme, seen: Scored, knowledge: Knowledge, rng: Genera
     equations = np.column_stack([-2 * probes, np.ones(len(probes))])
     right_sides = seen["matcher"](probes) ** 2 - np.vecdot(probes, probes)
     return np.linalg.solve(equations.T @ equations + 1e-10 * np.eye(len(probes)), equations.T @ right_sides.T)[:-1].T
-
-
-def regress(scheme: Scheme, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-    """Enroll other people, and learn to read a face off a record. This finds leaks that no key changes."""
-    faces = knowledge.faces[at_most(REGRESSION_RECORDS, len(knowledge.faces), rng)]
-    directions = read_off_records(scheme, records, faces[:, None], faces - knowledge.mean, rng)
-    return knowledge.face_towards(knowledge.mean, directions)
-
-
-def read_off_records(scheme: Scheme, records: Records, samples: Array, answers: Array, rng: Generator) -> Array:
-    """A ridge regression from the fields in `records` to `answers`, learnt on other people's records.
-
-    `samples` is people x samples x features, `answers` people x values, and the result records x values.
-    """
-    columns = {name: at_most(REGRESSION_VALUES, field[0].size, rng) for name, field in records.items()}
-
-    def values(batch: Records) -> Records:
-        return {name: flat(batch[name])[:, chosen].astype(float) for name, chosen in columns.items() if name in batch}
-
-    parts = (samples[part] for part in blocks(len(samples), bytes_in_memory(records)))
-    examples = concatenate([values(scheme.enroll(part, rng.spawn(len(part)))) for part in parts])
-    known, wanted = (np.hstack([batch[name] for name in examples]) for batch in (examples, values(records)))
-    mean, deviation = known.mean(0), known.std(0) + 1e-12
-    known, wanted = (known - mean) / deviation, (wanted - mean) / deviation
-    kernel = known @ known.T + 0.01 * known.shape[1] * np.eye(len(known))
-    return wanted @ known.T @ np.linalg.solve(kernel, answers)
 
 
 def _random_vectors(count: int, knowledge: Knowledge, rng: Generator) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from faceveil.attacks import threats_with_new_fields
-from faceveil.attacks.generic import read_off_records
 from faceveil.attacks.outcome import CHANCE, ESTIMATES, Outcome
+from faceveil.attacks.regression import EXAMPLES, examples_of, read_off
 from faceveil.attacks.trial import Trial
 from faceveil.benchmark.recognition import Recognition, Rows, mean_of_draws
 from faceveil.benchmark.settings import Settings
@@ -18,7 +18,6 @@ from faceveil.core.scores import Scores
 from faceveil.schemes.base import Traits
 
 FEWEST_VICTIMS = 3  # of a group, for it to be guessed at
-TEACHERS = 200  # other people whose records a classifier learns from
 SHUFFLES = 200
 
 
@@ -92,11 +91,14 @@ def group_leaks(trial: Trial, outcomes: Sequence[Outcome], groups: Array, known_
     for outcome in outcomes:
         if outcome.metric == ESTIMATES and outcome.attack != CHANCE:
             yield from judged(outcome.threat, outcome.attack, classified(outcome.values))
-    for threat in [] if Traits.of(trial.scheme).stores_only_hashes else threats_with_new_fields(trial.scheme):
-        teachers = at_most(TEACHERS, len(faces), rng)
-        lessons = answers[teachers] - answers[teachers].mean(0)
-        guesses = read_off_records(trial.scheme, trial.exposed(threat), faces[teachers, None], lessons, trial.rng())
-        yield from judged(threat, "record_classifier", guesses)
+    if not Traits.of(trial.scheme).stores_only_hashes:
+        teachers = at_most(EXAMPLES, len(faces), rng)
+        examples, lessons = (
+            examples_of(trial.scheme, faces[teachers], rng),
+            answers[teachers] - answers[teachers].mean(0),
+        )
+        for threat in threats_with_new_fields(trial.scheme):
+            yield from judged(threat, "record_classifier", read_off(trial.exposed(threat), examples, lessons))
 
 
 def _pooled_rates(splits: Sequence[tuple[Scores, float]], counts: Array) -> dict[str, float]:

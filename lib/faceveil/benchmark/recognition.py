@@ -88,7 +88,9 @@ class Recognition:
         fnmrs = []
         for row in other.rows_of():
             scores = self.scores(row["repeat"])
-            fnmrs.append(np.nan if np.isnan(row["fmr"]) else scores.rates(scores.threshold(row["fmr"])).fnmr)
+            allowed = np.nan_to_num(row["fmr"]) * len(scores.impostor)
+            first_too_many = np.sort(scores.impostor)[min(round(allowed), len(scores.impostor) - 1)]
+            fnmrs.append(np.nan if np.isnan(row["fmr"]) else np.mean(scores.genuine >= first_too_many))
         return mean_of_measured(fnmrs)
 
     def scheme(self, split: Split) -> Scheme:

@@ -13,6 +13,7 @@ import numpy as np
 
 from faceveil.benchmark.configuration import Configuration
 from faceveil.core import metrics
+from faceveil.core.cohort import Cohort
 from faceveil.core.metrics import Rates
 from faceveil.core.protocols import Split
 from faceveil.core.scores import Scores
@@ -34,10 +35,9 @@ class Choice(NamedTuple):
 def choose_settings(configuration: Configuration, rehearsals: Sequence[Split], fmr: float) -> Choice:
     """From the scheme's `choices`, which run from the most protective to the least."""
     scheme, choices = configuration.scheme, configuration.choices
-    cohorts = [replace(split.evaluation.at_most(PEOPLE), distinct_keys=DISTINCT_KEYS) for split in rehearsals]
-    if not choices or not cohorts or any(np.isin(cohort.probe_rows, cohort.enroll_rows).all() for cohort in cohorts):
+    smaller = [replace(split, evaluation=_for_choosing(split.evaluation)) for split in rehearsals]
+    if not (choices and smaller and all(len(split.evaluation.probe_rows) for split in smaller)):
         return Choice({})
-    smaller = [replace(split, evaluation=cohort) for split, cohort in zip(rehearsals, cohorts, strict=True)]
 
     if scheme.fixed_threshold is None:
         eers = [rehearse(replace(scheme, **choice), smaller, COMPARISONS_FOR_EER).eer for choice in choices]
@@ -71,6 +71,13 @@ def rehearse(scheme: Any, rehearsals: Sequence[Split], max_comparisons: int) -> 
             for split in rehearsals
         ]
     )
+
+
+def _for_choosing(people: Cohort) -> Cohort:
+    """Each size is tried, so with fewer people and keys, and only with the probes that were not enrolled."""
+    people = people.at_most(PEOPLE)
+    probes = people.probe_rows[~np.isin(people.probe_rows, people.enroll_rows)]
+    return replace(people, probe_rows=probes, distinct_keys=DISTINCT_KEYS)
 
 
 def cautious(fnmr: float, probes: int) -> float:

@@ -1,10 +1,14 @@
 """Use every core without letting their number change a result."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from time import perf_counter
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
+
+# loky takes a worker's caches for a leak, and replaces that worker. Nothing is lost by it.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
 
 Result = TypeVar("Result")
 WORTH_PROCESSES = 8  # seconds of work that repay starting processes and their imports

@@ -21,6 +21,7 @@ RECOGNITION_AND_ATTACKS = (
     attacks.linker_table,
     attacks.shape_trade_off,
     attacks.guessing_table,
+    attacks.checks_table,
     attacks.lock_strength,
     protocols.group_leaks,
     claims.verdict_cards,

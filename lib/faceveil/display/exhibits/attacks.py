@@ -40,6 +40,12 @@ COSTS = {
     ("log2_hashes_weakest", "stolen"): "bits for the weakest",
     ("opened_inversion_cosine", "unprotected"): "face recovery once open",
 }
+CHECKS = {
+    ("fnmr", "stolen"): "FNMR of real records",
+    ("look_alike_fmr", "stolen"): "most alike strangers accepted",
+    ("equal_to_simulation", "stolen"): "share equal to the simulation",
+    ("estimate_error_bits", "small_lock"): "error of the estimate, in bits",
+}
 
 
 def headline_attacks(result: Measurements) -> dict[Configuration, Security]:
@@ -123,9 +129,16 @@ def guessing_table(result: Measurements) -> Table | None:
     table = _each_attack(result, COSTS, "attack").drop(columns="threat", errors="ignore")
     caption = (
         "For schemes that leave only guessing: b bits means an estimated 2^b guesses. A record that opens within "
-        f"{LOG2_BUDGET} bits counts as broken in every other table."
+        f"{LOG2_BUDGET} bits counts as broken in every other table. Whatever the scheme, trying faces costs one "
+        "verification divided by the FMR."
     )
     return Table(SECTION, "guessing", table, "What it costs to open a record", caption) if len(table) else None
+
+
+def checks_table(result: Measurements) -> Table | None:
+    table = _each_attack(result, CHECKS, "check").drop(columns="threat", errors="ignore")
+    caption = "Rates in bulk leave out the cryptography, and costs are estimated. These checks run the real thing."
+    return Table(SECTION, "checks", table, "Checks on real records", caption) if len(table) else None
 
 
 def unlinkability(result: Measurements) -> Figure | None:

@@ -117,7 +117,9 @@ def costs_table(result: Measurements) -> Table:
         row["EER with one's own token"] = recognition.mean("eer", NORMAL) if len(recognition.scenarios) > 1 else np.nan
         row |= {
             "FNMR": recognition.mean("fnmr"),
-            "unprotected FNMR at the same FMR": baseline.fnmr_at_fmr_of(recognition),
+            "unprotected FNMR at the same FMR": np.nan
+            if recognition.is_graded
+            else baseline.fnmr_at_fmr_of(recognition),
         }
         row |= {
             "record size": recognition.mean("record_bytes"),

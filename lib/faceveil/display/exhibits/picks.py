@@ -104,8 +104,13 @@ def _least_bad(result: Measurements, ranked: Sequence[Recognition]) -> str:
 
 def _recognises(result: Measurements, scheme: Recognition) -> bool:
     """A rate that could not be measured speaks neither way."""
-    extra_fnmr = scheme.mean("fnmr") - result.baseline(scheme.configuration.features).fnmr_at_fmr_of(scheme)
-    return not (scheme.mean("eer") > USELESS or extra_fnmr > USELESS)
+    return not (scheme.mean("eer") > USELESS or scheme.mean("fnmr") > _unprotected_fnmr(result, scheme) + USELESS)
+
+
+def _unprotected_fnmr(result: Measurements, scheme: Recognition) -> float:
+    """With its threshold set in the same way or, beside a scheme that has none, at that scheme's own FMR."""
+    baseline = result.baseline(scheme.configuration.features)
+    return baseline.mean("fnmr") if scheme.is_graded else baseline.fnmr_at_fmr_of(scheme)
 
 
 def _log2_guesses(result: Measurements, scheme: Recognition) -> float:
@@ -139,7 +144,7 @@ def _cost(result: Measurements, scheme: Recognition) -> str:
     missed = f", which misses the target of {target(result.settings.fmr)}" if misses_target(scheme) else ""
     return (
         f"It rejects {words.with_interval(scheme.estimate('fnmr'))} of genuine attempts, against "
-        f"{percent(baseline.fnmr_at_fmr_of(scheme))} unprotected, and accepts {percent(scheme.mean('fmr'))} of "
+        f"{percent(_unprotected_fnmr(result, scheme))} unprotected, and accepts {percent(scheme.mean('fmr'))} of "
         f"impostors{missed}."
     )
 
