@@ -71,7 +71,7 @@ class Bench:
     def measure(self, configurations: Sequence[Configuration]) -> Iterator[Recognition]:
         """One for each configuration, in order."""
         repeats = range(self.study.protocol.repeats)
-        calls = ((each, self.split(each, repeat), self.settings) for each in configurations for repeat in repeats)
+        calls = ((row, self.split(row, repeat), self.settings) for row in configurations for repeat in repeats)
         splits = here_or_on_all_cores(measure_split, calls, len(configurations) * len(repeats))
         for configuration in configurations:
             recognition = replace(Recognition.joined(list(islice(splits, len(repeats)))), configuration=configuration)

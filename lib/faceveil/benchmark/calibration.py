@@ -91,7 +91,7 @@ def calibrate(inputs: Array, people: Array, scheme: Any, wishes: Wishes) -> Cali
         own = fitted_group.evidence(scheme, "promising", PROBES_FOR_A_PROMISE // 2)
         measured.append(own.measured(f"{len(able)} of those whom it was fitted on", wishes.enroll_samples, threshold))
     victims = group.cohort("attacking").at_most(MAX_VICTIMS)
-    costs = opening_costs(scheme, victims) if isinstance(scheme, Lock) else None
+    costs = opening_costs(scheme, victims) if Traits.of(scheme).stores_only_hashes else None
     return Calibration(extractor, scheme, threshold, measured, evidence.fmr_bound(threshold), costs)
 
 

@@ -67,32 +67,48 @@ def pool(configuration: Configuration, splits: Sequence[Sequence[Outcome]]) -> S
     for outcomes in splits:
         measured = [outcome for outcome in outcomes if outcome.metric != ESTIMATES]
         for outcome in (*measured, *_worst_for_each_victim(configuration, measured)):
-            groups[*outcome[:4], str(outcome.at.fmr)].append(outcome)
-    own = [row for group in groups.values() for row in _pooled(group)]
-    luck = {_question(row): row["value"] for row in own if row["attack"] == CHANCE}
-    for row in own:
-        if np.isnan(row["chance"]) and row["attack"] != CHANCE:
-            row["chance"] = luck.get(_question(row), np.nan)
+            groups[_key(outcome)].append(outcome)
+    pooled = _with_chance([row for group in groups.values() for row in _pooled(group)])
 
     rows, arrays = [], _recovered(splits[0])
     for threat in ALL_THREATS:
-        within = _within_reach(configuration, threat)
-        listed = [row | {"threat": threat} for row in own if row["needs"] in within and row["attack"] != WORST_CASE]
-        worst = [row for row in own if row["threat"] == threat and row["attack"] == WORST_CASE]
-        for row in worst:
-            row["strongest"] = _highest([rival for rival in listed if _question(rival) == _question(row)])["attack"]
-        for metric, rivals in BY_ATTACK.items():
-            if candidates := [row for row in listed if row["metric"] in rivals]:
-                best = _highest(candidates)
-                chance = max(row["chance"] for row in candidates)  # the best of several is luckier than any one
-                worst.append(best | {"attack": WORST_CASE, "metric": metric, "chance": chance})
-                worst[-1] |= {"needs": threat, "strongest": best["attack"]}
-                if metric == "linkability":
-                    group = groups[best["needs"], best["attack"], best["target"], best["metric"], "nan"]
-                    sides = mated_and_non_mated([outcome.values for outcome in group])
-                    arrays |= {f"{threat}/{side}": distances for side, distances in sides.items()}
-        rows += [*listed, *worst]
+        rows += _under_threat(configuration, threat, pooled)
+    for row in rows:
+        if (row["attack"], row["metric"]) == (WORST_CASE, "linkability"):
+            sides = mated_and_non_mated([outcome.values for outcome in groups[row["outcomes"]]])
+            arrays |= {f"{row['threat']}/{side}": distances for side, distances in sides.items()}
     return Security([{name: (configuration.columns | row)[name] for name in COLUMNS} for row in rows], arrays)
+
+
+def _key(outcome: Outcome) -> tuple[str, ...]:
+    """What the same measurement has in every split."""
+    return outcome.threat, outcome.attack, outcome.target, outcome.metric, str(outcome.at.fmr)
+
+
+def _with_chance(rows: Rows) -> Rows:
+    """A row with no control of its own gets what a random face achieved."""
+    luck = {_question(row): row["value"] for row in rows if row["attack"] == CHANCE}
+    for row in rows:
+        if np.isnan(row["chance"]) and row["attack"] != CHANCE:
+            row["chance"] = luck.get(_question(row), np.nan)
+    return rows
+
+
+def _under_threat(configuration: Configuration, threat: str, pooled: Rows) -> Rows:
+    """Every attack that this threat can run, and then its worst cases, each of which names its strongest attack."""
+    within = _within_reach(configuration, threat)
+    attacks = [row | {"threat": threat} for row in pooled if row["needs"] in within and row["attack"] != WORST_CASE]
+    worst_cases = []
+    for row in pooled:
+        if (row["threat"], row["attack"]) == (threat, WORST_CASE):
+            rivals = [attack for attack in attacks if _question(attack) == _question(row)]
+            worst_cases.append(row | {"strongest": _highest(rivals)["attack"]})
+    for metric, kinds in BY_ATTACK.items():
+        if rivals := [attack for attack in attacks if attack["metric"] in kinds]:
+            best, chance = _highest(rivals), max(rival["chance"] for rival in rivals)  # the best of several is luckier
+            names = {"attack": WORST_CASE, "metric": metric, "needs": threat, "strongest": best["attack"]}
+            worst_cases.append(best | names | {"chance": chance})
+    return [*attacks, *worst_cases]
 
 
 def mated_and_non_mated(matrices: Sequence[Array]) -> Arrays:
@@ -132,6 +148,7 @@ def _pooled(group: Sequence[Outcome]) -> Rows:
     row |= {
         "achieved_fmr": np.mean([outcome.at.achieved_fmr for outcome in group]),
         "fnmr": np.mean([outcome.at.fnmr for outcome in group]),
+        "outcomes": _key(first),
         "victims": sum(map(len, parts)),
         "left_out": sum(outcome.left_out for outcome in group),
     }
@@ -160,7 +177,7 @@ def _linkage(matrices: Sequence[Array]) -> Rows:
         wrongly_mated = [matrix[rng.permutation(len(matrix)), np.arange(len(matrix))] for matrix in matrices]
         counts = np.histogram(np.concatenate(wrongly_mated), found.edges)[0]
         shuffled.append(Histograms(found.edges, counts / mated, (totals - counts) / others))
-    d_sys, maximal = [each.d_sys for each in shuffled], [each.maximal for each in shuffled]
+    d_sys, maximal = [shuffle.d_sys for shuffle in shuffled], [shuffle.maximal for shuffle in shuffled]
     linkage_eer = metrics.eer(genuine=pairs["mated"], impostor=pairs["non_mated"])
     return [
         {"value": found.d_sys, "chance": np.quantile(d_sys, 0.95)},

@@ -65,9 +65,8 @@ class Promise:
 
     def _trade(self) -> str:
         cost = "A thief of both the store and its key recovers every face at once, with no guessing."
-        if self.system.scheme_name == "unprotected":
-            return f"The trade: this rejects fewer owners than a lock, but only the key protects the embeddings. {cost}"
-        return cost
+        trade = getattr(self.system.scheme, "trade", "")
+        return f"The trade: {trade} {cost}" if trade else cost
 
 
 def _rate(rate: Rate) -> str:

@@ -60,8 +60,6 @@ def _init(options: argparse.Namespace) -> None:
     from faceveil.store.pin import PinHash
 
     refuse_existing(options.store)
-    if options.pin and options.scheme != "lock":
-        raise FaceveilError(f"a PIN cannot protect the records of {options.scheme}: leave out --pin or --scheme")
     if options.data:
         promise = from_people(
             options.data, options.features, options.scheme, options.fmr, allow_weak=options.allow_weak

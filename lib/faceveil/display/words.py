@@ -7,7 +7,7 @@ import numpy as np
 from faceveil.benchmark.configuration import Configuration
 from faceveil.benchmark.recognition import Estimate
 from faceveil.display.units import percent
-from faceveil.schemes import SCHEMES, is_built_in
+from faceveil.schemes import BASELINE, SCHEMES, is_built_in
 from faceveil.schemes.base import Traits
 from faceveil.schemes.scoring import has_token
 
@@ -44,7 +44,7 @@ def features_in_sentence(features: str) -> str:
 def scheme_title(configuration: Configuration) -> str:
     """The scheme's own `title` or class name, with any settings that tell its rows apart, or else the user's label."""
     kind, (name, space, settings) = type(configuration.scheme), configuration.label.partition(" ")
-    is_unlabelled = name == kind.__name__ or ":" in name or (is_built_in(kind) and name in (*SCHEMES, "unprotected"))
+    is_unlabelled = name == kind.__name__ or ":" in name or (is_built_in(kind) and name in SCHEMES | BASELINE)
     return vars(kind).get("title", kind.__name__) + space + settings if is_unlabelled else configuration.label
 
 

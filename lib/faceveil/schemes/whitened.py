@@ -46,6 +46,7 @@ class WhitenedCosine(Whitened):
 
     exposes: ClassVar[Exposure] = exposing("template")
     fixed_threshold: ClassVar[None] = None
+    trade: ClassVar[str] = "this rejects fewer owners than a lock, but only the key protects the embeddings."
 
     def enroll(self, samples: Array, rngs: Sequence[Generator]) -> Records:
         return {"template": self.whiten(samples.mean(1))}

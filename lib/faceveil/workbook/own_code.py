@@ -4,6 +4,7 @@ import hashlib
 import re
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from faceveil.workbook.notebooks import PACKAGE
@@ -14,13 +15,12 @@ _last_look = time.time()
 def source_hash(module: str, root: Path) -> str:
     """Of the module's file and of the user's others that it names, directly or through them, imported yet or not."""
     files = [Path(sys.modules[module].__file__ or "")]
-    others = {*_loaded(root).values(), *root.glob("*.py"), *files[0].parent.glob("*.py")}
     digest = hashlib.sha256()
     for path in files:  # which grows
         digest.update(content := path.read_bytes())
         words = set(re.findall(r"\w+", content.decode(errors="replace")))
-        named = {other for other in others if (other.parent.name if other.stem == "__init__" else other.stem) in words}
-        files += sorted(named - set(files))
+        for folder in (root, path.parent):
+            files += sorted(set(_named_modules(folder, words)) - set(files))
     return digest.hexdigest()[:24]
 
 
@@ -34,6 +34,14 @@ def forget_edited_modules(root: Path) -> None:
         for name in loaded:
             del sys.modules[name]
         get_reusable_executor(reuse=True).shutdown()
+
+
+def _named_modules(folder: Path, words: set[str]) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if path.suffix == ".py" and path.stem in {*words, "__init__"}:
+            yield path
+        elif path.name in words and path.is_dir() and not path.is_symlink() and path != PACKAGE:
+            yield from _named_modules(path, words)
 
 
 def _loaded(root: Path) -> dict[str, Path]:

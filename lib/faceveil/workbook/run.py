@@ -83,13 +83,13 @@ class Run:
             if self.stamp(part_name(configuration.name)).asked["source"] != source_of(configuration):
                 raise FaceveilError(f"the code of {configuration.label} has changed since 04 measured it: run 04")
         return [
-            Recognition.unpacked(each, self.load(part_name(each.name), "recognition")) for each in self.configurations
+            Recognition.unpacked(part, self.load(part_name(part.name), "recognition")) for part in self.configurations
         ]
 
     def measurements(self) -> Measurements:
         """All that 04 to 06 have measured."""
         baselines = [Recognition.unpacked(baseline(name), self.load(EER, name)) for name in self.lengths]
-        attacked = {each: Security.unpacked(self.load(SECURITY, each.name)) for each in self.configurations}
+        attacked = {part: Security.unpacked(self.load(SECURITY, part.name)) for part in self.configurations}
         settings = steps.bench_settings(self.params(SECURITY))
         return Measurements(self.study, settings, [*baselines, *self.recognitions()], attacked)
 

@@ -135,7 +135,7 @@ class Runner:
             progress.total += len(sweep.planned)
             # The last schemes of the table are the slowest, and should not be the last to start.
             parts = {
-                part_name(each.name): {key: each.columns[key] for key in SELECTION} for each in reversed(sweep.planned)
+                part_name(part.name): {key: part.columns[key] for key in SELECTION} for part in reversed(sweep.planned)
             }
             executed += self._execute(parts, submit, progress)
             executed += self._execute({SECURITY: {}, EER: {}}, submit, progress)

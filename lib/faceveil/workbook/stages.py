@@ -1,7 +1,7 @@
 """The bookkeeping of each notebook, so that its own cells can be about the method."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,10 @@ from faceveil.core.arrays import Arrays, from_bytes, to_bytes
 from faceveil.core.errors import FaceveilError
 from faceveil.core.protocols import Protocol
 from faceveil.data import Samples
+from faceveil.display.catalogue import all_exhibits, comparison_exhibits
+from faceveil.display.exhibits import Files
+from faceveil.display.exhibits.data import samples_file
+from faceveil.display.exhibits.files import recognition_files, score_files, security_files
 from faceveil.features.fit import FeatureSettings
 from faceveil.schemes import default_settings
 from faceveil.schemes.base import Traits
@@ -48,8 +52,6 @@ class FeatureStage(Stage):
         return self._acquired
 
     def hand_on(self, study: Study, settings: FeatureSettings) -> None:
-        from faceveil.display.exhibits.data import samples_file
-
         self.params = steps.settled(self.params, study.protocol, settings)
         self.facts["lengths"] = {name: features.length for name, features in study.features.items()}
         self.save("listing", study.samples.listing)
@@ -73,7 +75,7 @@ class SweepStage(Stage):
             values = {"run_dir": values.get("run_dir")} | folder.fresh(SWEEP).asked  # a part keeps its run's plan
         super().__init__(SWEEP, values)
         self.planned = steps.plan(self.params, self.run.lengths)
-        self.selected = [each for each in self.planned if selection.items() <= each.columns.items()]
+        self.selected = [part for part in self.planned if selection.items() <= part.columns.items()]
         if not self.selected:
             names = ", ".join(configuration.name for configuration in self.planned)
             raise FaceveilError(f"nothing in the sweep has {selection}; it holds {names}")
@@ -93,8 +95,6 @@ class SweepStage(Stage):
             self.tell(self.commit(SWEEP, self.asked, self.inputs))
 
     def measure(self) -> list[Recognition]:
-        from faceveil.display.exhibits.files import score_files
-
         self.check()
         bench, results = self.run.bench(self.params), []
         for configuration in self.selected:
@@ -114,7 +114,7 @@ class SweepStage(Stage):
 
     def keep(self, *exhibits: Any) -> None:
         """Only a part's files: 05 puts the sweep into the report."""
-        super().keep(*(exhibit for exhibit in exhibits if hasattr(exhibit, "contents")))
+        super().keep(*(exhibit for exhibit in exhibits if isinstance(exhibit, Files)))
 
     def _asked_of(self, configuration: Configuration) -> dict[str, Any]:
         """All that a part depends on. It does not change when others join or leave the plan."""
@@ -133,33 +133,30 @@ class SweepStage(Stage):
 class MeasuringStage(Stage):
     """For 05 and 06, which run again whenever one scheme changes, and should then redo that scheme alone."""
 
-    def reusing(self, sources: Sequence[str], compute: Callable[[list[int]], Iterator[Arrays]]) -> list[Arrays]:
-        """One result for each source stage. `compute` gets the numbers of those that are not known yet.
+    def reusing(
+        self, sources: Mapping[Configuration, str], compute: Callable[[list[Configuration]], Iterator[Arrays]]
+    ) -> dict[Configuration, Arrays]:
+        """A result for each configuration, given the stage that it rests on. `compute` gets those not known yet.
 
         Only `faceveil run` knows which code made a stamp, so nothing is reused under any other.
         """
-        folder, settings = self.folder.stages / "reusable" / self.name, repr(steps.bench_settings(self.params))
-        stamps = [self.run.stamp(source) for source in sources]
-        keys = [
-            json.dumps([stamp.id, stamp.code, settings, sources[:number].count(stamp.name)])
-            for number, stamp in enumerate(stamps)
-        ]
-        paths = [folder / digest(key.encode()) for key in keys]
-        known = {
-            number: from_bytes(path.read_bytes())
-            for number, path in enumerate(paths)
-            if path.exists() and self.is_driven
-        }
-        missing = [number for number in range(len(paths)) if number not in known]
-        for number, arrays in zip(missing, compute(missing), strict=True):
-            known[number] = arrays
+        folder, settings = self.folder.stages / "reusable" / self.name, steps.bench_settings(self.params)
+        paths, found = {}, {}
+        for configuration, source in sources.items():
+            stamp = self.run.stamp(source)
+            paths[configuration] = folder / digest(repr((configuration.name, stamp.id, stamp.code, settings)).encode())
+            if self.is_driven and paths[configuration].exists():
+                found[configuration] = from_bytes(paths[configuration].read_bytes())
+        missing = [configuration for configuration in sources if configuration not in found]
+        for configuration, arrays in zip(missing, compute(missing), strict=True):
+            found[configuration] = arrays
             if self.is_driven:
                 folder.parent.mkdir(mode=0o700, exist_ok=True)
-                write_privately(paths[number], to_bytes(arrays))
+                write_privately(paths[configuration], to_bytes(arrays))
         for path in folder.glob("*"):
-            if DIGEST.fullmatch(path.name) and path not in paths:
+            if DIGEST.fullmatch(path.name) and path not in paths.values():
                 path.unlink()
-        return [known[number] for number in range(len(paths))]
+        return {configuration: found[configuration] for configuration in sources}
 
 
 class RecognitionStage(MeasuringStage):
@@ -168,16 +165,14 @@ class RecognitionStage(MeasuringStage):
 
     def with_baselines(self) -> Measurements:
         """The sweep's results, and the unprotected features measured in the same way."""
-        from faceveil.display.exhibits.files import recognition_files, score_files
-
         self.check()
-        bench, wanted = self.run.bench(self.params), [baseline(name) for name in self.run.lengths]
+        bench, baselines = self.run.bench(self.params), []
 
-        def measure(numbers: list[int]) -> Iterator[Arrays]:
-            return (recognition.packed() for recognition in bench.measure([wanted[number] for number in numbers]))
+        def measure(configurations: list[Configuration]) -> Iterator[Arrays]:
+            return (recognition.packed() for recognition in bench.measure(configurations))
 
-        baselines = []
-        for configuration, arrays in zip(wanted, self.reusing([FEATURES] * len(wanted), measure), strict=True):
+        sources = {baseline(name): FEATURES for name in self.run.lengths}
+        for configuration, arrays in self.reusing(sources, measure).items():
             baselines.append(Recognition.unpacked(configuration, arrays))
             self.save(configuration.features, arrays)
             self.keep(score_files(bench.study.samples, baselines[-1]))
@@ -195,16 +190,15 @@ class SecurityStage(MeasuringStage):
         return steps.shows_faces(self.run.study.samples, self.params)
 
     def attack_everything(self) -> Measurements:
-        from faceveil.display.exhibits.files import security_files
-
         self.check()
         bench, recognitions, attacked = self.run.bench(self.params), self.run.recognitions(), {}
 
-        def attack(numbers: list[int]) -> Iterator[Arrays]:
-            return (security.packed() for security in bench.attack([recognitions[number] for number in numbers]))
+        def attack(configurations: list[Configuration]) -> Iterator[Arrays]:
+            chosen = [recognition for recognition in recognitions if recognition.configuration in configurations]
+            return (security.packed() for security in bench.attack(chosen))
 
-        parts = [part_name(configuration.name) for configuration in self.run.configurations]
-        for configuration, arrays in zip(self.run.configurations, self.reusing(parts, attack), strict=True):
+        sources = {configuration: part_name(configuration.name) for configuration in self.run.configurations}
+        for configuration, arrays in self.reusing(sources, attack).items():
             attacked[configuration] = Security.unpacked(arrays)
             self.save(configuration.name, arrays)
         result = Measurements(bench.study, bench.settings, recognitions, attacked)
@@ -221,9 +215,6 @@ class ComparisonStage(Stage):
 
         Every table, figure and file is then made again, and those of the last call are dropped.
         """
-        from faceveil.display.catalogue import all_exhibits, comparison_exhibits
-        from faceveil.display.exhibits.files import recognition_files, score_files, security_files
-
         self.check()
         self.forget()
         result = self.run.measurements()

@@ -159,7 +159,7 @@ def unlinkability(result: Measurements) -> Figure | None:
 def shape_trade_off(result: Measurements) -> list[Figure | Table]:
     rows, panels = [], {}
     for title, own in by_features(swept_shapes(result)).items():
-        shapes = [shape_row(result, each.configuration) | {"EER": each.mean("eer")} for each in reversed(own)]
+        shapes = [shape_row(result, shape.configuration) | {"EER": shape.mean("eer")} for shape in reversed(own)]
         shown = ["EER", "forgeries accepted, database", "forgeries accepted, template only"]
         panels[title] = pd.DataFrame(shapes).set_index("p")[shown]
         rows += shapes

@@ -70,7 +70,7 @@ def overview(result: Measurements) -> list[Figure]:
         for need, heading in HEADINGS.items():
             own = [recognition for recognition in schemes if words.needs(recognition.configuration.scheme) == need]
             bars += [charts.Bar(heading)] if own else []
-            for recognition in sorted(own, key=lambda each: np.nan_to_num(each.mean(rate), nan=1)):
+            for recognition in sorted(own, key=lambda scheme: np.nan_to_num(scheme.mean(rate), nan=1)):
                 configuration = recognition.configuration
                 shares = [forgeries(result, configuration, threat).value for threat in SHOWN_THREATS]
                 label = words.scheme_title(configuration) + "*" * misses_target(recognition)
@@ -155,7 +155,7 @@ def criteria_table(result: Measurements) -> Table:
 
 def differences_table(result: Measurements) -> Table | None:
     rows = []
-    for own in by_features(each for each in result.headlines if each.is_graded).values():
+    for own in by_features(scheme for scheme in result.headlines if scheme.is_graded).values():
         for second, first in combinations(own, 2):
             minus = {"minus": second.configuration.label, "minus" + TITLE: words.full_title(second.configuration)}
             rows.append(naming(first.configuration) | minus | estimated("EER, in points", first.eer_minus(second)))

@@ -18,7 +18,7 @@ SECTION = "protocols"
 
 def identification(result: Measurements) -> list[Figure | Table]:
     graded, palette = [recognition for recognition in result.headlines if recognition.is_graded], colours(result)
-    means = {each.configuration: _rows(each, "identification").mean(numeric_only=True) for each in graded}
+    means = {scheme.configuration: _rows(scheme, "identification").mean(numeric_only=True) for scheme in graded}
     ranks, panels, rows = np.arange(1, RANKS + 1), {}, []
     for title, own in panels_of(graded).items():
         panels[title] = [

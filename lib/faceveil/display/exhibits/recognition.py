@@ -51,7 +51,10 @@ def published_rows(result: Measurements) -> list[tuple[Recognition, float]]:
         return []
     found = []
     for features in result.study.features:
-        own = [result.baseline(features), *(each for each in result.papers if each.configuration.features == features)]
+        own = [
+            result.baseline(features),
+            *(scheme for scheme in result.papers if scheme.configuration.features == features),
+        ]
         keys = [(features, recognition.configuration.p) for recognition in own]
         found += [(recognition, PUBLISHED[key]) for recognition, key in zip(own, keys, strict=True) if key in PUBLISHED]
     return found
@@ -71,18 +74,18 @@ def shape_exhibits(result: Measurements) -> list[Figure | Table]:
     sizes, rocs, found = {}, {}, []
     for title, own in by_features(swept_shapes(result)).items():
         own, baseline = (
-            sorted(own, key=lambda each: each.configuration.p or 0),
+            sorted(own, key=lambda scheme: scheme.configuration.p or 0),
             result.baseline(own[0].configuration.features),
         )
         rows = [
-            {"o": each.configuration.o, "p": each.configuration.p} | estimated("EER", each.estimate("eer"))
-            for each in own
+            {"o": scheme.configuration.o, "p": scheme.configuration.p} | estimated("EER", scheme.estimate("eer"))
+            for scheme in own
         ]
         sizes[title] = pd.DataFrame(rows).assign(**{"unprotected EER": baseline.mean("eer")})
         shades = colormaps["viridis"](np.linspace(0.95, 0, len(own)))
         rocs[title] = [
-            curves.Line(words.size_title(each.configuration), CURVE_FMRS, each.curve(), shade)
-            for each, shade in zip(own, shades, strict=True)
+            curves.Line(words.size_title(scheme.configuration), CURVE_FMRS, scheme.curve(), shade)
+            for scheme, shade in zip(own, shades, strict=True)
         ] + [curves.Line("unprotected", CURVE_FMRS, baseline.curve(), BASELINE_COLOUR, "--")]
         name = f"shapes-{baseline.configuration.features}"
         found.append(Table(SECTION, name, pd.DataFrame(rows), f"EER by template size, for {words.in_sentence(title)}"))
@@ -129,7 +132,9 @@ def panels_of(recognitions: Sequence[Recognition]) -> dict[str, list[Recognition
             panels[title] = own
             continue
         for name, scenarios in (("no token", 1), ("token stolen", 2)):
-            chosen = [each for each in own if each.configuration.is_baseline or len(each.scenarios) == scenarios]
+            chosen = [
+                scheme for scheme in own if scheme.configuration.is_baseline or len(scheme.scenarios) == scenarios
+            ]
             panels |= {f"{title}, {name}": chosen} if len(chosen) > 1 else {}
     return panels
 
@@ -150,7 +155,7 @@ def spread(result: Measurements) -> Figure | None:
     if result.study.protocol.repeats == 1:
         return None
     panels, palette, by_label = {}, {}, colours(result)
-    for title, own in by_features(each for each in result.headlines if each.is_graded).items():
+    for title, own in by_features(scheme for scheme in result.headlines if scheme.is_graded).items():
         rows = []
         for recognition in own:
             name = words.scheme_title(recognition.configuration)
@@ -178,7 +183,7 @@ def accuracy_text(result: Measurements) -> Text:
         sentences.append(
             f"Unprotected, {words.in_sentence(title)} have an EER of {words.with_interval(baseline.estimate('eer'))}."
         )
-        for recognition in (each for each in schemes if each.configuration.is_papers):
+        for recognition in (scheme for scheme in schemes if scheme.configuration.is_papers):
             cost, low, high = 100 * np.array(recognition.eer_minus(baseline))
             sentences.append(
                 f"The paper's scheme at {words.size_title(recognition.configuration)} makes that "
@@ -199,5 +204,9 @@ def swept_shapes(result: Measurements) -> list[Recognition]:
     """The shapes of the first scheme that was measured at more than one for some feature type."""
     for recognition in result.recognitions:
         if not recognition.configuration.is_headline:
-            return [each for each in result.recognitions if each.configuration.label == recognition.configuration.label]
+            return [
+                scheme
+                for scheme in result.recognitions
+                if scheme.configuration.label == recognition.configuration.label
+            ]
     return []

@@ -22,7 +22,7 @@ class SizeExplorer(Explorer):
     def __init__(self, result: Measurements) -> None:
         self._result = result
         self._shapes: dict[str, dict[Any, dict[str, Any]]] = {}  # by feature type and size
-        for recognition in sorted(result.papers, key=lambda each: each.configuration.p or 0):
+        for recognition in sorted(result.papers, key=lambda shape: shape.configuration.p or 0):
             configuration = recognition.configuration
             row = shape_row(result, configuration) | {"EER": recognition.mean("eer"), "configuration": configuration}
             self._shapes.setdefault(configuration.features, {})[configuration.p] = row
@@ -49,7 +49,7 @@ class SizeExplorer(Explorer):
             ("EER", "EER", "#333", 0.2),
             (FORGERIES, "forgeries accepted", MARKER, 0.65),
         ):
-            content += svg.line(places, np.array([each[column] for each in shapes.values()]), colour)
+            content += svg.line(places, np.array([shape[column] for shape in shapes.values()]), colour)
             content += svg.dot(places[list(shapes).index(p)], row[column], colour) + svg.text(
                 across, 1.06, name, colour
             )

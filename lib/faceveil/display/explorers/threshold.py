@@ -71,7 +71,7 @@ class ThresholdExplorer(Explorer):
     """Every row of eer.csv can be chosen, and the threshold stops at each of its operating points."""
 
     def __init__(self, result: Measurements) -> None:
-        self._recognitions = sorted(result.recognitions, key=lambda each: each.configuration.is_baseline)
+        self._recognitions = sorted(result.recognitions, key=lambda row: row.configuration.is_baseline)
         self._views: dict[tuple[Any, ...], View] = {}
         self.features, self.scheme, self.go_to = (
             ipywidgets.Dropdown(description=name, **STYLE) for name in ("features", "scheme", "go to")
@@ -113,7 +113,7 @@ class ThresholdExplorer(Explorer):
 
     def _choose_row(self) -> tuple[Recognition, str]:
         """Keep the scheme and the size where the other controls allow it."""
-        own = [each for each in self._recognitions if each.configuration.features == self.features.value]
+        own = [row for row in self._recognitions if row.configuration.features == self.features.value]
         schemes = {}
         for recognition in own:
             for scenario in reversed(recognition.scenarios):
@@ -130,8 +130,8 @@ class ThresholdExplorer(Explorer):
         label, scenario = self.scheme.value if self.scheme.value in schemes else next(iter(schemes))
         offer(self.scheme, [(title, key) for key, title in schemes.items()], (label, scenario))
 
-        shapes = {each.configuration.p or 0: each for each in own if each.configuration.label == label}
-        headline = next(p for p, each in shapes.items() if each.configuration.is_headline)
+        shapes = {row.configuration.p or 0: row for row in own if row.configuration.label == label}
+        headline = next(p for p, row in shapes.items() if row.configuration.is_headline)
         p = nearest(list(shapes), self.size.value) if headline and self.size.value else headline
         offer(self.size, [(f"{side}×{side}", side) for side in sorted(shapes)], p)
         return shapes[p], scenario

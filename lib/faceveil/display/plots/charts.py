@@ -44,7 +44,9 @@ def bars(panels: Mapping[str, Sequence[Bar]], quantity: str, columns: Sequence[s
         ax.set(ylim=(rows - 0.5, -0.5), xlabel=quantity)
         ax.tick_params("y", length=0)
         ax.grid(axis="y", visible=False)
-        rate_axis(ax, "x", np.nanmax([0, *(np.fmax(bar.value, bar.high) for each in panels.values() for bar in each)]))
+        rate_axis(
+            ax, "x", np.nanmax([0, *(np.fmax(bar.value, bar.high) for panel in panels.values() for bar in panel)])
+        )
         ax.locator_params("x", nbins=2 if columns else 4)
         _write_shares(ax, own, columns, over, 0.56 / (width - left - right))
     return sheet

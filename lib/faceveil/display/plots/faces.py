@@ -44,7 +44,7 @@ def matrices(named: Mapping[str, Array]) -> Sheet:
     titles = [f"{name} ({' × '.join(map(str, matrix.shape))})" for name, matrix in named.items()]
     sheet = Sheet(titles, size=(2.6, 2.6), margins=(0.15, 0.15, 0.15, 0.35), columns=4)
     for ax, matrix in zip(sheet, named.values(), strict=True):
-        limit, (rows, columns) = np.quantile(np.abs(matrix), 0.9) or 1, matrix.shape
+        limit, (rows, columns) = 1.5 * np.quantile(np.abs(matrix), 0.9) or 1, matrix.shape
         ax.imshow(matrix, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
         ax.set_box_aspect(np.clip(rows / columns, 1 / 10, 10))
         ax.set_axis_off()
