@@ -5,11 +5,13 @@ import json
 import os
 from importlib import import_module
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from faceveil import FaceveilError
+from faceveil.core.arrays import to_bytes
 from faceveil.workbook import places
 from faceveil.workbook.folder import DATA, RunFolder, Stamp
 from faceveil.workbook.ledger import Ledger, digest, write_privately
@@ -38,6 +40,14 @@ def test_whatever_the_order_of_events_nothing_that_a_user_wrote_is_lost(tmp_path
             ours = {path.name: path.read_bytes() for path in folder.glob("*.*") if path.read_bytes() not in theirs}
             assert ours.items() <= event.items() and all((folder / name).exists() for name in event)
         assert theirs.keys() <= {path.read_bytes() for path in folder.glob("*.*")}
+
+
+@pytest.mark.parametrize("count", [10, 5_000_000])
+def test_saved_arrays_come_back_whole_also_where_they_are_read_on_demand(tmp_path, count):
+    (folder := RunFolder(tmp_path / "run")).create({})
+    content = to_bytes({"0/distance": np.arange(count) / 7})
+    folder.commit(stamp := Stamp(DATA, id="a", saved={"scores": digest(content)}), {digest(content): content})
+    assert np.array_equal(folder.open(stamp, "scores")["0/distance"], np.arange(count) / 7)
 
 
 def test_data_of_like_names_gets_folders_of_its_own(tmp_path, monkeypatch):

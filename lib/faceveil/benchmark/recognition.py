@@ -42,7 +42,7 @@ class Estimate(NamedTuple):
 class Recognition:
     configuration: Configuration
     rows: Rows  # one for each split and scenario
-    arrays: Arrays  # the distances, and what the intervals and curves need
+    arrays: Mapping[str, Array]  # the distances, and what the intervals and curves need
     protocols: Mapping[str, Rows] = field(default_factory=dict)  # the rows of each further protocol
 
     @property
@@ -100,10 +100,10 @@ class Recognition:
         return replace(self.configuration.scheme, **as_written).fit(split.fitting_vectors)
 
     def packed(self) -> Arrays:
-        return self.arrays | {"json": np.array(json.dumps([self.rows, self.protocols], default=np.generic.item))}
+        return {**self.arrays, "json": np.array(json.dumps([self.rows, self.protocols], default=np.generic.item))}
 
     @classmethod
-    def unpacked(cls, configuration: Configuration, arrays: Arrays) -> Self:
+    def unpacked(cls, configuration: Configuration, arrays: Mapping[str, Array]) -> Self:
         rows, protocols = json.loads(str(arrays["json"]))
         return cls(configuration, rows, arrays, protocols)
 

@@ -13,9 +13,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock
 
-from faceveil.core.arrays import Arrays, from_bytes
+from faceveil.core.arrays import Array, Arrays, from_bytes
 from faceveil.core.errors import FaceveilError
 from faceveil.workbook import earlier
 from faceveil.workbook.ledger import Ledger, digest, write_privately
@@ -26,6 +27,7 @@ DATA, FEATURES, GAN, SWEEP, EER, SECURITY, COMPARISON = STAGES = (
 )
 SUMMARIES = ("report.html", "manifest.json")
 DIGEST = re.compile(r"[0-9a-f]{24}")
+LARGE_FILE_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,12 @@ class RunFolder:
 
     def load(self, stamp: Stamp, key: str) -> Arrays:
         return dict(_arrays(self._content / stamp.saved[key]))
+
+    def open(self, stamp: Stamp, key: str) -> Mapping[str, Array]:
+        """Like `load`, but the arrays of a large file are read whenever they are asked for, and not kept."""
+        path = self._content / stamp.saved[key]
+        is_large = path.exists() and path.stat().st_size > LARGE_FILE_BYTES
+        return np.load(path) if is_large else self.load(stamp, key)
 
     def commit(self, stamp: Stamp, contents: Mapping[str, bytes]) -> Changes:
         """Stamp a stage, withdraw whatever that makes stale, and publish. `contents` is by digest."""

@@ -79,12 +79,13 @@ class Run:
 
     def recognitions(self) -> list[Recognition]:
         """Of the sweep, without the baselines."""
+        recognitions = []
         for configuration in self.configurations:
-            if self.stamp(part_name(configuration.name)).asked["source"] != source_of(configuration):
+            stamp = self.stamp(part_name(configuration.name))
+            if stamp.asked["source"] != source_of(configuration):
                 raise FaceveilError(f"the code of {configuration.label} has changed since 04 measured it: run 04")
-        return [
-            Recognition.unpacked(part, self.load(part_name(part.name), "recognition")) for part in self.configurations
-        ]
+            recognitions.append(Recognition.unpacked(configuration, self.folder.open(stamp, "recognition")))
+        return recognitions
 
     def measurements(self) -> Measurements:
         """All that 04 to 06 have measured."""

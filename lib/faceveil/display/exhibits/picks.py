@@ -97,7 +97,8 @@ def _least_bad(result: Measurements, ranked: Sequence[Recognition]) -> str:
     lead = words.scheme_title(scheme.configuration)
     if len(ranked) > 1:
         is_less_bad = usable and badness(scheme) < (HOPELESS, 0)
-        lead = f"The least bad, {lead}," if is_less_bad else f"Even the most accurate, {lead},"
+        among = "" if len(usable) == len(ranked) else " of those that still recognise people"
+        lead = f"The least bad{among}, {lead}," if is_less_bad else f"Even the most accurate, {lead},"
     fault = f"{words.listed(_leaks(result, scheme))} once its database is stolen" if usable else "rejects too many"
     return f"{lead} {fault}. {_cost(result, scheme)} {_breaks(result, scheme)}"
 
@@ -142,10 +143,12 @@ def _cost(result: Measurements, scheme: Recognition) -> str:
             f"against {percent(baseline.mean('eer'))} unprotected."
         )
     missed = f", which misses the target of {target(result.settings.fmr)}" if misses_target(scheme) else ""
+    unprotected = percent(_unprotected_fnmr(result, scheme)) + " unprotected"
+    if not scheme.is_graded:
+        unprotected += " at equal strictness"
     return (
-        f"It rejects {words.with_interval(scheme.estimate('fnmr'))} of genuine attempts, against "
-        f"{percent(_unprotected_fnmr(result, scheme))} unprotected, and accepts {percent(scheme.mean('fmr'))} of "
-        f"impostors{missed}."
+        f"It rejects {words.with_interval(scheme.estimate('fnmr'))} of genuine attempts, against {unprotected}, "
+        f"and accepts {percent(scheme.mean('fmr'))} of impostors{missed}."
     )
 
 
