@@ -156,3 +156,10 @@ def test_a_store_is_calibrated_on_a_run_with_that_runs_settings(folder):
     assert main(["init", "new.db", "--from", "outputs/e", "--scheme", "gan_rp", "--allow-weak"]) == 0
     with Store("new.db") as store:
         assert (store.system.scheme.epochs, store.system.enroll_samples) == (3, 3)
+
+
+@pytest.mark.parametrize("word", ["-h", "--help", "--he", "-hh"])
+def test_asking_for_help_is_never_an_accept(folder, word):
+    assert not faceveil("verify", "s.db", word, "other.npy", status=2).stdout
+    assert "is not enrolled" in faceveil("verify", "s.db", "--", word, "other.npy", status=2).stderr
+    assert "usage" in faceveil("verify", word).stdout

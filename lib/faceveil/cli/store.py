@@ -34,7 +34,7 @@ def add_commands(commands: Any) -> None:
     enroll.add_argument("--allow-few", action="store_true", help="allow fewer samples than the error rates assume")
 
     summary = "verify one photo or vector: exit status 0 accepted, 1 rejected, 2 error"
-    command(commands, _verify, summary, "store", "name", "sample")
+    command(commands, _verify, summary, "store", "name", "sample", gives_verdict=True)
     revoke = command(commands, _revoke, "remove a person, leaving no trace in the store", "store")
     whom = revoke.add_mutually_exclusive_group(required=True)
     whom.add_argument("name", nargs="?", metavar="NAME")
