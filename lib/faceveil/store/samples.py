@@ -33,6 +33,7 @@ class Reading(NamedTuple):
 class Gathered(NamedTuple):
     inputs: Array  # N x the system's input shape, all different
     skipped: list[str]  # a line for each sample that was left out
+    labels: list[str]  # what to call each of the inputs
 
 
 def read_sample(system: System, sample: Sample, label: str = "the sample") -> Reading:
@@ -62,15 +63,31 @@ def gather(system: System, samples: Sample | Iterable[Sample]) -> Gathered:
         if not (isinstance(sample, str | os.PathLike) and Path(sample).is_dir()):
             readings.append(_shrunk(read_sample(system, sample, "the sample" if is_single else f"sample {number}")))
             continue
-        for label, content in _files_in(Path(sample)):
-            try:
-                readings.append(_shrunk(read_sample(system, content, label)))
-            except BadSample as error:
-                skipped.append(str(error))
+        usable, unusable = _read_folder(system, Path(sample))
+        readings += usable
+        skipped += unusable
     if not readings:
-        return Gathered(np.empty((0, *system.input_shape)), skipped)
-    inputs, copies = _without_copies(readings)
-    return Gathered(inputs, skipped + copies)
+        return Gathered(np.empty((0, *system.input_shape)), skipped, [])
+    inputs, copies, labels = _without_copies(readings)
+    return Gathered(inputs, skipped + copies, labels)
+
+
+def _read_folder(system: System, folder: Path) -> tuple[list[Reading], list[str]]:
+    """Those of its files that can be used, and a line for each of the others."""
+    readings, skipped, subfolders = [], [], set()
+    for label, content in _files_in(folder):
+        try:
+            readings.append(_shrunk(read_sample(system, content, label)))
+        except BadSample as error:
+            skipped.append(str(error))
+            continue
+        subfolders |= {Path(label).parent} - {folder}
+        if len(subfolders) > 1:
+            raise BadSample(
+                f"{folder} has samples in several subfolders, such as {' and '.join(sorted(map(str, subfolders)))}, "
+                "which may be several people: use --people, or name each subfolder if they show one person"
+            )
+    return readings, skipped
 
 
 def _shrunk(reading: Reading) -> Reading:
@@ -106,7 +123,7 @@ def _without_copies(readings: list[Reading]) -> Gathered:
     if len(thumbnails) == len(inputs):
         originals = np.where(originals < 0, copies_among(thumbnails), originals)
     copies = [f"{labels[row]} repeats {labels[originals[row]]}" for row in np.flatnonzero(originals >= 0)]
-    return Gathered(inputs[originals < 0], copies)
+    return Gathered(inputs[originals < 0], copies, [labels[row] for row in np.flatnonzero(originals < 0)])
 
 
 def _is_picture(sample: object) -> bool:

@@ -77,13 +77,16 @@ class Store:
         check_pin(self.system.pin, pin, is_new=True)
         with self._people(writing=False) as people:
             self._check_free(people, name, replace)  # before the photos are embedded, and again below
-        inputs, skipped = gather(self.system, samples)
+        inputs, skipped, labels = gather(self.system, samples)
         if len(inputs) < (1 if allow_few else self.system.enroll_samples):
             raise BadSample(
                 f"{name!r} has {len(inputs)} different samples, but the error rates assume "
                 f"{self.system.enroll_samples}: add samples{', or pass --allow-few' if len(inputs) else ''}"
                 + "".join(f" [{line}]" for line in skipped)
             )
+        from faceveil.store.mixture import refuse_two_people  # verifying should not wait for the presets' imports
+
+        refuse_two_people(self.system, inputs, labels)
         record = self.system.enroll(inputs, pin)
         with self._people() as people:
             self._check_free(people, name, replace)
