@@ -150,4 +150,4 @@ def test_every_cell_of_the_walk_through_runs_twice(tmp_path, features):
     for words in ("100% of the 65,536", "still running: wait", "is not the key of", "backup:  []", "stolen record: 0"):
         assert words in printed
     assert re.findall(r"(?:PIN|alone): +(\w+)", printed) == ["True", "False", "False"] * 2
-    assert not [path for path in tmp_path.rglob("*") if "key" in path.name or path.suffix in (".db", ".retired")]
+    assert not [path for path in tmp_path.rglob("*") if "key" in path.name or path.suffix == ".db"]

@@ -132,6 +132,8 @@ def _list(options: argparse.Namespace) -> None:
     with _open(options) as store:
         for name in store.names():
             print(name)
+        if outdated := store.outdated():
+            _warn(f"not enrolled, as revoked or replaced since this copy was made: {', '.join(map(repr, outdated))}")
         if damaged := store.damaged():
             _warn(f"damaged rows: {damaged}. Revoke or replace them by name, or run faceveil revoke STORE --damaged")
 

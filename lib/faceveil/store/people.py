@@ -41,6 +41,10 @@ class People:
         rows = [self._row(*cells) for cells in self._select("WHERE tag = ?", self.seal.tag(name))]
         return any(not self.is_retired(row) for row in rows)
 
+    def holds(self, name: str) -> bool:
+        """Even if the record is retired."""
+        return bool(self._select("WHERE tag = ?", self.seal.tag(name)))
+
     def record(self, name: str) -> Records | None:
         found = self.connection.execute("SELECT rowid FROM people WHERE tag = ?", (self.seal.tag(name),)).fetchone()
         if found is None:

@@ -118,7 +118,7 @@ class Store:
         name = _checked_name(name)
         with self._people() as people:
             if not people.has(name):
-                raise self._unknown(name)
+                raise self._unknown(name, is_retired=people.holds(name))
             throttle.forget_failures(people.connection, people.seal.tag(name))
 
     def revoke(self, name: str) -> None:
@@ -134,6 +134,11 @@ class Store:
         """All that can be read."""
         with self._people(writing=False) as people:
             return sorted({row.label.name for row in people.rows() if row.label and not people.is_retired(row)})
+
+    def outdated(self) -> list[str]:
+        """The names whose record is in this file, but was revoked or replaced since this copy was made."""
+        with self._people(writing=False) as people:
+            return sorted({row.label.name for row in people.rows() if row.label and people.is_retired(row)})
 
     def damaged(self) -> int:
         """The number of rows whose name or tag is damaged."""
@@ -185,14 +190,20 @@ class Store:
 
     def _remove(self, choose: Callable[[People], list[Row]]) -> int:
         """Records are retired first, so they never verify again even if damage or a kill stops their removal."""
-        failure = None
-        with self._people() as people:
-            rows = choose(people)
-            try:
-                self._retired.add(ids_in(rows))
-            except FaceveilError as error:
-                failure = error
-            people.delete(rows)
+        failure, are_retired = None, False
+        try:
+            with self._people() as people:
+                rows = choose(people)
+                try:
+                    self._retired.add(ids_in(rows))
+                    are_retired = bool(rows) and all(row.label and row.label.record_id for row in rows)
+                except FaceveilError as error:
+                    failure = error
+                people.delete(rows)
+        except FaceveilError as error:
+            if not are_retired:
+                raise
+            raise FaceveilError(f"{error}. The record no longer verifies, but is not erased: revoke again") from None
         if failure:
             raise failure
         return len(rows)
@@ -200,15 +211,16 @@ class Store:
     def _record(self, people: People, name: str) -> Records:
         record = people.record(name)
         if record is None:
-            raise self._unknown(name)
+            raise self._unknown(name, is_retired=people.holds(name))
         return record
 
     def _check_free(self, people: People, name: str, replace: bool) -> None:
         if not replace and people.has(name):
             raise AlreadyEnrolled(f"{name!r} is enrolled already: pass --replace to renew the record")
 
-    def _unknown(self, name: str) -> UnknownName:
-        return UnknownName(f"{name!r} is not enrolled in {self.path}: see faceveil list")
+    def _unknown(self, name: str, *, is_retired: bool = False) -> UnknownName:
+        why = "its record was revoked or replaced since this copy was made" if is_retired else "see faceveil list"
+        return UnknownName(f"{name!r} is not enrolled in {self.path}: {why}")
 
 
 def _checked_name(name: str) -> str:
