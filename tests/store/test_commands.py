@@ -1,4 +1,5 @@
 import getpass
+import io
 import re
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 from faceveil import Store
 from faceveil.cli import main
 from faceveil.core.arrays import seeded
-from store.stores import FACES, small_system, sql
+from store.stores import FACES, QUICK_PIN, small_system, sql
 from support import faceveil, write_files, write_npz
 
 
@@ -163,3 +164,39 @@ def test_asking_for_help_is_never_an_accept(folder, word):
     assert not faceveil("verify", "s.db", word, "other.npy", status=2).stdout
     assert "is not enrolled" in faceveil("verify", "s.db", "--", word, "other.npy", status=2).stderr
     assert "usage" in faceveil("verify", word).stdout
+
+
+def test_piped_pins_go_to_people_by_name(folder, monkeypatch, capsys):
+    Store.create("pin.db", small_system(pin=QUICK_PIN)).close()
+    for person, name in enumerate(["ann", "bob", "Zoe\u0308"]):
+        (folder / "staff" / name).mkdir(parents=True)
+        np.save(f"staff/{name}/five", FACES[person, :5])
+    for lines in ("111111\n222222\n", "ann\t111111\nann\t222222\n", "ann\t111111\r\n\nZoë\t222222\n"):
+        assert main(["list", "pin.db"]) == 0
+        assert "ann" not in capsys.readouterr().out
+        monkeypatch.setattr(sys, "stdin", io.StringIO(lines))
+        assert main(["enroll", "pin.db", "--people", "staff"]) == 2
+    assert "not enrolled: 'bob'" in capsys.readouterr().err
+    with Store("pin.db") as store:
+        assert store.names() == ["Zoë", "ann"]
+        assert store.verify("ann", FACES[0, 5], pin="111111")
+        assert store.verify("Zoë", FACES[2, 5], pin="222222")
+
+
+def test_a_closed_standard_input_is_a_missing_pin(folder, monkeypatch, capsys):
+    Store.create("pin.db", small_system(pin=QUICK_PIN)).close()
+    (closed := io.StringIO()).close()
+    for stdin in (None, closed):
+        monkeypatch.setattr(sys, "stdin", stdin)
+        assert main(["verify", "pin.db", "ann", "own.npy"]) == 2
+        (message,) = capsys.readouterr().err.splitlines()
+        assert "PIN" in message
+
+
+@pytest.mark.parametrize("options", [[], ["--fmr", "0.01"]])
+def test_a_preset_says_what_it_does_not_prove_and_that_its_own_fmr_applies(folder, capsys, options):
+    assert main(["init", "new.db", *options]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    assert re.findall(r"of (\w+) \([\w ]+\) are too few to prove an FMR of 0.1%", printed) == ["ORL"]
+    assert "below 0.37%" in printed
+    assert ("FMR of 0.1% applies, not 1%" in printed) == bool(options)

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from faceveil import FaceveilError, Store
-from faceveil.store import AlreadyEnrolled, BadPin, BadSample, Throttled, UnknownName
+from faceveil.core.arrays import seeded
+from faceveil.store import AlreadyEnrolled, BadName, BadPin, BadSample, Throttled, UnknownName
+from faceveil.store.preset import load_preset
 from store.stores import FACES, QUICK_PIN, SCHEMES, small_system, sql
 
 
@@ -135,3 +137,28 @@ def test_a_missing_short_or_unwanted_pin_is_an_error_and_no_attempt(tmp_path, st
         assert guarded.verify("first", FACES[0, 5], pin="493817")
     with pytest.raises(FaceveilError, match="cannot protect"):
         small_system("unprotected", QUICK_PIN)
+
+
+def test_what_is_no_sample_or_no_name_has_its_own_error(store, tmp_path):
+    np.save(probe := tmp_path / "probe.npy", FACES[0, 5])
+    with pytest.raises(BadSample, match="no array of numbers"):
+        store.verify("first", b"\x93NUMPY\x01\x00\x10\x00{'descr': ((((  \n")
+    with probe.open(encoding="utf-8") as text, pytest.raises(BadSample, match='open it with "rb"'):
+        store.verify("first", text)
+    with probe.open("rb") as file:
+        assert store.verify("first", file)
+        with pytest.raises(BadSample, match="empty, or already read"):
+            store.verify("first", file)
+    with pytest.raises(BadName, match="not int"):
+        store.verify(7, probe)
+
+
+def test_with_a_face_model_an_upload_must_be_a_photo(tmp_path):
+    np.save(probe := tmp_path / "probe.npy", seeded("face").standard_normal(128))
+    (saved := tmp_path / "door.jpg").write_bytes(probe.read_bytes())
+    with Store.create(tmp_path / "s.db", load_preset("sface", "unprotected").system) as store:
+        store.enroll("first", probe, allow_few=True)
+        assert all(store.verify("first", sample) for sample in (probe, str(probe), np.load(probe)))
+        for upload in (probe.read_bytes(), io.BytesIO(probe.read_bytes()), saved):
+            with pytest.raises(BadSample, match="not a photo"):
+                store.verify("first", upload)

@@ -37,6 +37,15 @@ def from_preset(features: str | None, scheme: str, fmr: float) -> Promise:
     if fmr < found.fmr:
         raise FaceveilError(f"the preset is made for an FMR of {found.fmr}: for {fmr}, calibrate with --from")
     notes = ["None of these people was enrolled to make the preset. Your camera and people may differ: see --from."]
+    for where in dict.fromkeys(row.where for row in found.measured):
+        bound = max(row.fmr.high for row in found.measured if row.where == where)
+        if bound > found.fmr:
+            notes.append(
+                f"The {where} are too few to prove an FMR of {target(found.fmr)}. With 95% confidence they show only "
+                f"that it is below {percent(bound)}."
+            )
+    if fmr > found.fmr:
+        notes.append(f"The preset's FMR of {target(found.fmr)} applies, not {target(fmr)}: that needs --from.")
     fnmr = max(row.fnmr.value for row in found.measured if row.enroll_samples == found.system.enroll_samples)
     if fnmr > 0.1:
         notes.append(f"To keep to the FMR, this preset rejects up to {fnmr:.0%} of owners. That of sface does better.")

@@ -3,6 +3,7 @@
 import argparse
 import getpass
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -79,7 +80,7 @@ def _enroll(options: argparse.Namespace) -> None:
         if options.people:
             _enroll_everyone(store, options)
         else:
-            _enroll_person(store, options.name, options.samples, options)
+            _enroll_person(store, options.name, options.samples, _pin(store, options.name, is_new=True), options)
 
 
 def _enroll_everyone(store: "Store", options: argparse.Namespace) -> None:
@@ -93,20 +94,27 @@ def _enroll_everyone(store: "Store", options: argparse.Namespace) -> None:
         raise FaceveilError(f"{options.people} has no subfolders: give each person one, named as they are")
 
     from faceveil.store import AlreadyEnrolled, BadName, BadPin, BadSample
+    from faceveil.store.store import plain_name
 
+    piped = _piped_pins() if store.system.pin and not _is_terminal() else None
     failed = []
     for folder in folders:
         try:
-            _enroll_person(store, folder.name, [folder], options)
+            pin = _pin(store, folder.name, is_new=True) if piped is None else piped.get(plain_name(folder.name))
+            if piped is not None and pin is None:
+                raise BadPin("standard input has no line NAME<TAB>PIN for this name")
+            _enroll_person(store, folder.name, [folder], pin, options)
         except (AlreadyEnrolled, BadName, BadPin, BadSample, FileNotFoundError) as error:
-            _warn(f"not enrolled: {error}")
+            whose = "" if repr(folder.name) in str(error) else f"{folder.name!r}: "
+            _warn(f"not enrolled: {whose}{error}")
             failed.append(folder.name)
     if failed:
         raise FaceveilError(f"{len(failed)} of {len(folders)} people were not enrolled: see the lines above")
 
 
-def _enroll_person(store: "Store", name: str, samples: list[Path], options: argparse.Namespace) -> None:
-    pin = _pin(store, name, is_new=True)
+def _enroll_person(
+    store: "Store", name: str, samples: list[Path], pin: str | None, options: argparse.Namespace
+) -> None:
     for line in store.enroll(name, samples, pin=pin, replace=options.replace, allow_few=options.allow_few):
         _warn(f"skipped: {line}")
     print(f"enrolled {name}", flush=True)
@@ -162,8 +170,8 @@ def _pin(store: "Store", name: str, *, is_new: bool = False) -> str | None:
 
     if not store.system.pin:
         return None
-    if not sys.stdin.isatty():
-        return sys.stdin.readline().rstrip("\r\n")
+    if not _is_terminal():
+        return next(_piped_lines(), "")
     try:
         pin = getpass.getpass(f"PIN of {name}: ")
         if is_new and getpass.getpass("The same again: ") != pin:
@@ -171,6 +179,37 @@ def _pin(store: "Store", name: str, *, is_new: bool = False) -> str | None:
     except EOFError:
         return ""
     return pin
+
+
+def _piped_pins() -> dict[str, str]:
+    """By name, since an order could give a PIN to the wrong person. No message quotes a line, which may hold a PIN."""
+    from faceveil.store import BadPin
+    from faceveil.store.store import plain_name
+
+    pins: dict[str, str] = {}
+    for number, line in enumerate(_piped_lines(), 1):
+        if not line.strip():
+            continue
+        name, tab, pin = line.removeprefix("\ufeff").partition("\t")
+        if not tab or "\t" in pin:
+            raise BadPin(f"line {number} of standard input is not NAME<TAB>PIN: with --people, give each such a line")
+        if pins.setdefault(plain_name(name), pin) != pin:
+            raise BadPin(f"line {number} of standard input gives a name a second PIN: keep one")
+    return pins
+
+
+def _piped_lines() -> Iterator[str]:
+    from faceveil.store import BadPin
+
+    try:
+        for line in sys.stdin or ():  # which is None if it was closed before Python started
+            yield line.rstrip("\r\n")
+    except (OSError, ValueError):
+        raise BadPin("standard input is closed, or is not text: type the PIN, or pipe it in") from None
+
+
+def _is_terminal() -> bool:
+    return sys.stdin is not None and not sys.stdin.closed and sys.stdin.isatty()
 
 
 def _warn(line: str) -> None:

@@ -3,7 +3,9 @@
 import io
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from tokenize import TokenError
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Union
 
 import numpy as np
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 Sample = Union[str, Path, bytes, BinaryIO, "Image", ArrayLike]  # a photo, a .npy file, or one or more vectors
 MAX_SAMPLE_BYTES = 500 * 10**6
 NPY_MAGIC = b"\x93NUMPY"
+# NumPy parses a file's header as Python, and lets the parser's errors through.
+NPY_FAULTS = (ValueError, EOFError, MemoryError, TokenError, SyntaxError, TypeError, OverflowError, RecursionError)
 
 
 class Reading(NamedTuple):
@@ -39,18 +43,40 @@ class Gathered(NamedTuple):
 def read_sample(system: System, sample: Sample, label: str = "the sample") -> Reading:
     if isinstance(sample, str | os.PathLike):
         with Path(sample).open("rb") as file:
-            return read_sample(system, file, str(sample))
+            return _read_bytes(system, _content(file, str(sample)), str(sample), is_path=True)
     if hasattr(sample, "read"):
-        sample = sample.read(MAX_SAMPLE_BYTES + 1)
+        return _read_bytes(system, _content(sample, label), label)
     if isinstance(sample, bytes | bytearray | memoryview):
-        if len(sample) > MAX_SAMPLE_BYTES:
-            raise BadSample(f"{label} is past the limit of 500 MB for one sample")
-        sample = bytes(sample)
-        if not sample.startswith(NPY_MAGIC):
-            return _read_photo(system, sample, label)
-    elif _is_picture(sample):
+        return _read_bytes(system, bytes(sample), label)
+    if _is_picture(sample):
         return _read_photo(system, sample, label)
     return Reading(label, _checked(system, sample, label))
+
+
+def _content(file: Any, label: str) -> bytes:
+    with suppress(ValueError):  # of a file that is closed, or decodes its bytes as text
+        if isinstance(content := file.read(MAX_SAMPLE_BYTES + 1), bytes | bytearray | memoryview):
+            return bytes(content)
+    raise BadSample(f'{label} is not open for reading bytes: open it with "rb"')
+
+
+def _read_bytes(system: System, content: bytes, label: str, *, is_path: bool = False) -> Reading:
+    if not content:
+        raise BadSample(f"{label} is empty, or already read")
+    if len(content) > MAX_SAMPLE_BYTES:
+        raise BadSample(f"{label} is past the limit of 500 MB for one sample")
+    if not content.startswith(NPY_MAGIC):
+        return _read_photo(system, content, label)
+    # An upload, even one saved as door.jpg, must not get past the face detector by being a vector.
+    if not (is_path and label.lower().endswith(".npy")) and _has_face_model(system):
+        raise BadSample(f"{label} holds vectors, not a photo: give vectors as an array, or as the path of a .npy file")
+    return Reading(label, _checked(system, content, label))
+
+
+def _has_face_model(system: System) -> bool:
+    from faceveil.features.models import face_model
+
+    return face_model(system.features) is not None
 
 
 def gather(system: System, samples: Sample | Iterable[Sample]) -> Gathered:
@@ -77,7 +103,7 @@ def _read_folder(system: System, folder: Path) -> tuple[list[Reading], list[str]
     readings, skipped, subfolders = [], [], set()
     for label, content in _files_in(folder):
         try:
-            readings.append(_shrunk(read_sample(system, content, label)))
+            readings.append(_shrunk(_read_bytes(system, content, label, is_path=True)))
         except BadSample as error:
             skipped.append(str(error))
             continue
@@ -134,7 +160,7 @@ def _is_picture(sample: object) -> bool:
 def _checked(system: System, sample: Any, label: str) -> Array:
     try:
         values = np.load(io.BytesIO(sample)) if isinstance(sample, bytes) else np.asarray(sample)
-    except (ValueError, EOFError, MemoryError):
+    except NPY_FAULTS:
         raise BadSample(f"{label} is no array of numbers (pickles are never loaded): use numpy.save") from None
     if values.dtype.kind not in "fiu" or system.input_shape not in (values.shape, values.shape[1:]) or not values.size:
         raise BadSample(

@@ -223,8 +223,15 @@ class Store:
         return UnknownName(f"{name!r} is not enrolled in {self.path}: {why}")
 
 
-def _checked_name(name: str) -> str:
-    name = unicodedata.normalize("NFC", name).strip()
+def plain_name(name: str) -> str:
+    """The form in which names are compared."""
+    return unicodedata.normalize("NFC", name).strip()
+
+
+def _checked_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise BadName(f"a name is text, not {type(name).__name__}: pass a str")
+    name = plain_name(name)
     has_controls = any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name)
     if has_controls or not 0 < len(name) <= MAX_NAME_LENGTH:
         raise BadName(f"{name[:40]!r} is no name: use 1 to {MAX_NAME_LENGTH} printable characters")
