@@ -56,7 +56,8 @@ def test_a_comparison_says_what_to_pick_and_where_nothing_is_fit(comparison):
     assert (face_alone.answer, face_alone.tone) == ("nothing is fit to use", "bad")
     assert token.answer.removesuffix(", while tokens stay secret") in ("BioHash", "Random projection")
     assert "The intervals leave its lead over" in token.text
-    assert "With its secrets too, forgeries open 100%" in token.text
+    assert "With the database alone, forgeries open 0%" in token.text
+    assert "With the tokens or keys too, forgeries open 100%" in token.text
 
 
 @pytest.mark.parametrize(

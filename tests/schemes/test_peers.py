@@ -171,7 +171,7 @@ def test_encryption_costs_no_accuracy_on_lfw():
 
 def test_without_tenseal_the_message_names_the_extra(monkeypatch):
     monkeypatch.setattr(homomorphic, "find_spec", lambda name: None)
-    with pytest.raises(FaceveilError, match=r"faceveil\[homomorphic\]"):
+    with pytest.raises(FaceveilError, match=r"pip install .*\[homomorphic\]"):
         enroll(homomorphic.Homomorphic(), study()[0])
 
 

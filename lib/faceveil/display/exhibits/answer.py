@@ -45,7 +45,7 @@ def _doubts_about_the_data(result: Measurements) -> list[Card]:
 
 def _basis(result: Measurements) -> str:
     samples, protocol = result.study.samples, result.study.protocol
-    source = "the ORL database, which the paper uses: " if samples.is_embedded_orl else ""
+    source = "the ORL database, which Tarek 2023 uses: " if samples.is_embedded_orl else ""
     count = words.counted(len(samples.people), "photo" if samples.are_photos else "sample")
     kinds = words.listed([words.features_in_sentence(name) for name in result.study.features])
     return (
@@ -94,7 +94,8 @@ def _accuracy(result: Measurements) -> Card:
         best = min(recognition.mean("eer") for recognition in result.schemes)
         return Card("How well does it recognise?", f"EER {percent(best)}", text)
     reached = sum(recognition.mean("eer") <= eer for recognition, eer in published)
-    count = f"{reached} of {words.counted(len(published), 'published error rate')} reached"
+    text += " The other rates are those without protection."
+    count = f"{reached} of {words.counted(len(published), 'published error rate')} reached or beaten"
     if reached == len(published):
         return Card("Does it reproduce?", f"Yes: {count}", text, "good")
     return Card("Does it reproduce?", f"No: {count}", text, "bad")

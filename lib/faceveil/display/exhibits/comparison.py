@@ -66,7 +66,8 @@ def overview(result: Measurements) -> list[Figure]:
     found, palette = [], colours(result)
     for title, (baseline, *schemes) in by_features(result.headlines).items():
         rate = "eer" if np.isnan(baseline.mean("fnmr")) else "fnmr"
-        bars = [charts.Bar("Unprotected", *baseline.estimate(rate), palette[baseline.configuration.label])]
+        label = "Unprotected" + "*" * misses_target(baseline)
+        bars = [charts.Bar(label, *baseline.estimate(rate), palette[baseline.configuration.label])]
         for need, heading in HEADINGS.items():
             own = [recognition for recognition in schemes if words.needs(recognition.configuration.scheme) == need]
             bars += [charts.Bar(heading)] if own else []
@@ -77,10 +78,10 @@ def overview(result: Measurements) -> list[Figure]:
                 bars.append(charts.Bar(label, *recognition.estimate(rate), palette[configuration.label], shares))
         quantity = "genuine rejected" if rate == "fnmr" else "EER"
         sheet = charts.bars({"": bars}, quantity, list(SHOWN_THREATS.values()), "forgeries accepted")
-        at = f" when {target(result.settings.fmr)} of impostors may pass (* more did)" if rate == "fnmr" else ""
+        at = f" when {target(result.settings.fmr)} of impostors may pass (* let in more)" if rate == "fnmr" else ""
         caption = (
             f"{title}. Bars: {quantity}{at}. Columns: records that a forgery opens, for a thief of the database, one "
-            "who has all tokens and keys too, and one who only reads the matcher's scores."
+            "who has all tokens and keys too, and one who has no record but reads the matcher's scores, with any token."
         )
         found.append(Figure(SECTION, f"comparison-{baseline.configuration.features}", sheet, caption))
     return found

@@ -118,7 +118,10 @@ def training_texts(table: pd.DataFrame, epochs: int, loss: str) -> list[Text]:
         by_epochs.append(
             f"{title}: {percent(own['epochs', 0])} untrained, and {percent(own['epochs', epochs])} trained."
         )
-        by_loss.append(f"{title}: {percent(own['loss', 'minimax'])} against {percent(own['loss', 'non_saturating'])}.")
+        by_loss.append(
+            f"{title}: an EER of {percent(own['loss', 'minimax'])} with Eq. (1), and "
+            f"{percent(own['loss', 'non_saturating'])} with the non-saturating loss."
+        )
     answer = "Yes." if min(gains) > 0.005 else "No." if max(gains) <= 0.005 else "Only for some features."
     used = "the paper's Eq. (1)" if loss == "minimax" else "the non-saturating loss, not the paper's Eq. (1)"
     return [
@@ -130,6 +133,6 @@ def training_texts(table: pd.DataFrame, epochs: int, loss: str) -> list[Text]:
         Text(
             TRAINING,
             "The loss",
-            f"This run trains with {used}. Eq. (1) against the non-saturating loss, in EER: {' '.join(by_loss)}",
+            f"This run trains with {used}. {' '.join(by_loss)}",
         ),
     ]

@@ -23,11 +23,14 @@ QUESTIONS = {
     words.WITH_TOKEN: "With a token (a secret that each person carries):",
     words.WITH_KEY_HOLDER: "With a separate party who holds a key:",
 }
-PROVISOS = {words.WITH_TOKEN: ", while tokens stay secret", words.WITH_KEY_HOLDER: ", while the key stays secret"}
+PROVISOS = {
+    words.WITH_TOKEN: ", while tokens stay secret",
+    words.WITH_KEY_HOLDER: ", while the key and the scores stay secret",
+}
 LEAKS = {"attack_success": "can be forged", "unsigned_cosine": "gives faces away", "linkability": "can be linked"}
 THIEVES = {
     "database": "With the database",
-    "full_disclosure": "With its secrets too",
+    "full_disclosure": "With the tokens or keys too",
     "scores_only": "From scores alone",
 }
 USELESS = 0.25  # an EER, or how far the FNMR lies above the unprotected one
@@ -83,7 +86,7 @@ def _doubts(result: Measurements, scheme: Recognition) -> list[str]:
     if undecided := _leaks(result, scheme, (INCONCLUSIVE, UNTESTED)):
         doubts.append(f"This data leaves open whether it {words.listed(undecided)}.")
     if scheme.mean("fnmr") > USELESS:
-        doubts.append("At that FMR these features are too poor for daily use.")
+        doubts.append("These features reject too many for daily use.")
     return doubts
 
 
@@ -153,10 +156,15 @@ def _cost(result: Measurements, scheme: Recognition) -> str:
 
 
 def _breaks(result: Measurements, scheme: Recognition) -> str:
-    """The weakest thief whose forgeries pass, and whether the matcher's scores are enough."""
+    """What the database gives, the weakest thief whose forgeries pass, and whether the matcher's scores are enough."""
     findings = {threat: forgeries(result, scheme.configuration, threat) for threat in THIEVES}
     broken = {threat: finding for threat, finding in findings.items() if verdict(finding) == FAILED}
     sentences = []
+    if np.isnan(findings["database"].value):
+        sentences.append("No attack on its database could be run.")
+    elif "database" not in broken:
+        stolen = findings["database"]
+        sentences.append(f"With the database alone, forgeries open {stolen.value:.0%}; chance is {stolen.chance:.0%}.")
     for threat, finding in broken.items():
         if threat != "full_disclosure" or "database" not in broken:
             guesses = _log2_guesses(result, scheme) if finding.basis == "estimated" else 0
@@ -165,6 +173,4 @@ def _breaks(result: Measurements, scheme: Recognition) -> str:
             with_token = threat == "scores_only" and len(scheme.scenarios) > 1
             thief = "With a token and the scores" if with_token else THIEVES[threat]
             sentences.append(f"{thief}, forgeries open {finding.value:.0%} ({how}).")
-    if np.isnan(findings["database"].value):
-        sentences.append("No attack on its database could be run.")
-    return " ".join(sentences) or "No forgery passed clearly more often than chance."
+    return " ".join(sentences)
