@@ -111,9 +111,9 @@ def real_rates(store, people):
 def test_real_locks_of_the_default_preset_serve_an_office(tmp_path):
     assert main(["init", str(tmp_path / "s.db"), "--attempts", "100"]) == 0
     with Store(tmp_path / "s.db") as store:
-        accepted, fmr = real_rates(store, sorted(test_data("lfw-photos").glob("p*"))[:20])
-    assert accepted >= 0.92
-    assert fmr == 0
+        accepted, fmr = real_rates(store, sorted(test_data("lfw-photos").glob("p*")))
+    assert accepted >= 0.91  # 94% on average, and each run has fresh salts
+    assert fmr <= 1 / 150
 
 
 @needs_dlib

@@ -167,6 +167,11 @@ def test_a_changed_parameter_redoes_only_what_depends_on_it_and_loses_nothing_of
     assert "is now report.yours.html" in done.stderr
 
 
+def hear_interrupts():
+    """A shell's background job ignores them, and so would its children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.slow
 def test_a_killed_run_resumes_and_one_job_gives_the_same_figures(home, tmp_path):
     out = tmp_path / "out"
@@ -174,7 +179,8 @@ def test_a_killed_run_resumes_and_one_job_gives_the_same_figures(home, tmp_path)
         ("02_features", signal.SIGINT, 130),
         ("04_projection_sweep-pca-gan_rp-o4", signal.SIGKILL, -9),
     ):
-        with subprocess.Popen(command(*arguments(out, "--jobs", 1)), cwd=home, stderr=subprocess.DEVNULL) as process:
+        line = command(*arguments(out, "--jobs", 1))
+        with subprocess.Popen(line, cwd=home, stderr=subprocess.DEVNULL, preexec_fn=hear_interrupts) as process:
             wait_for(lambda stage=stage: (stamp := RunFolder(out).stamp(stage)) and stamp.code)
             process.send_signal(ending)
             assert process.wait() == status
