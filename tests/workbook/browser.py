@@ -16,7 +16,6 @@ SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},  # so that cells out of sight are in the page too
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
 }
-KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 
 
 @contextmanager
@@ -56,9 +55,9 @@ def jupyter_lab(folder):
 
         def open_notebook(name):
             page.goto(url(f"lab/workspaces/{name[:2]}/tree/notebooks/{name}" if name else ""))
-            # Under load JupyterLab can miss the kernel's first "idle", so the kernel itself is asked.
-            page.wait_for_function(f"{KERNEL}?.connectionStatus == 'connected'")
-            page.evaluate(f"{KERNEL}.requestKernelInfo().then(() => true)")
+            page.wait_for_function(
+                "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
+            )
             return page
 
         yield open_notebook

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from support import BIN, ROOT, names_in, needs_chromium, wait_for, write_npz
+from faceveil.workbook.folder import STAGES
+from support import BIN, ROOT, needs_chromium, wait_for, write_npz
 from workbook.browser import jupyter_lab, run_all_cells, serving
 
 
@@ -19,7 +20,7 @@ from workbook.browser import jupyter_lab, run_all_cells, serving
 def test_the_notebooks_reproduce_the_paper_in_jupyterlab_and_the_sliders_move(tmp_path):
     with jupyter_lab(tmp_path) as open_notebook:
         expect(open_notebook("").locator(".jp-Notebook h1")).to_contain_text("01")
-        for name in sorted(names_in(tmp_path / "notebooks"))[:7]:
+        for name in (f"{stage}.ipynb" for stage in STAGES):
             page = open_notebook(name)
             run_all_cells(page)
             if name.startswith("05"):
