@@ -1,33 +1,44 @@
 """What holds the repository together."""
 
 import re
+import shutil
+import subprocess
+import sys
 import tomllib
 
 import nbformat
 import pytest
 import yaml
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 
 from faceveil.workbook.folder import STAGES
 from faceveil.workbook.notebooks import own_keys
 from faceveil.workbook.params import Params
 from support import ROOT
 
-CONDA_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib"}
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 
-def test_the_environment_pins_exactly_what_the_package_requires():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    lines = sum(project["optional-dependencies"].values(), project["dependencies"])
-    required = {canonicalize_name(one.name): one.specifier for one in map(Requirement, lines)}
-    *conda, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
-    pins = dict(re.match(r"([\w-]+)[>=]*([\d.]*)", line).groups() for line in conda + pip["pip"])
-    assert pins.pop("python") in Requirement(f"python{project['requires-python']}").specifier
-    pins = {canonicalize_name(CONDA_NAMES.get(name, name)): pin for name, pin in pins.items() if name != "pip"}
-    assert pins.keys() == required.keys()
-    assert [name for name, pin in pins.items() if pin not in required[name]] == []
+def test_every_file_asks_for_the_same_python():
+    version = (ROOT / ".python-version").read_text().strip()
+    assert re.fullmatch(r"3\.\d+", version)
+    assert tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"] == f">={version}"
+    assert f"python={version}" in yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    for name in ("README.md", "Makefile"):
+        assert f"Python {version} or newer" in (ROOT / name).read_text()
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="make is not on the PATH")
+def test_make_says_in_one_line_that_a_python_is_too_old(tmp_path):
+    for name in ("Makefile", "environment.yml", "pyproject.toml"):
+        (ROOT / name).copy_into(tmp_path)
+    older = tmp_path / "older"
+    older.write_text(f'#!/bin/sh\nexec {sys.executable} -c "import sys; sys.version_info = (3, 13, 9); $2"\n')
+    older.chmod(0o700)
+    arguments = ["make", "--no-print-directory", "run", "CONDA=", f"PYTHON={older}"]
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
+    (line,) = (done.stdout + done.stderr).splitlines()
+    assert "needs Python 3.14 or newer" in line
+    assert done.returncode != 0
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -6,7 +6,6 @@ import warnings
 from pathlib import PurePosixPath
 
 import numpy as np
-import pillow_avif  # noqa: F401, registers AVIF, which the Pillow of conda-forge lacks
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
