@@ -152,6 +152,19 @@ def test_a_cut_archive_is_refused(tmp_path, photos, kind):
         load_samples(path)
 
 
+@pytest.mark.parametrize("name", ["photos.zip", "embeddings.npz"])
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA, zipfile.ZIP_ZSTANDARD])
+def test_a_damaged_zip_is_refused_whatever_its_compression(tmp_path, name, method):
+    path = tmp_path / name
+    with zipfile.ZipFile(path, "w", method) as archive:
+        for member in ("embeddings.npy", "subjects.npy"):
+            archive.writestr(member, bytes(range(256)) * 20)
+    whole, start = path.read_bytes(), 30 + len("embeddings.npy")
+    path.write_bytes(whole[:start] + b"\xff" * 20 + whole[start + 20 :])
+    with pytest.raises(FaceveilError, match=f"{name} cannot be read"):
+        load_samples(path)
+
+
 @pytest.mark.parametrize(
     "deepen",
     [

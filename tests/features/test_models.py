@@ -168,7 +168,7 @@ class Hub(BaseHTTPRequestHandler):
         self.wfile.write(b"weights")
 
 
-def test_a_model_is_downloaded_once_and_checked(tmp_path):
+def test_a_model_is_downloaded_once_checked_and_mended(tmp_path):
     def fetch(name, content):
         file = f"ModelFile('model', '{name}', '{hashlib.sha256(content).hexdigest()}')"
         code = f"from faceveil.features.model_files import ModelFile; print({file}.fetch().read_text())"
@@ -182,8 +182,11 @@ def test_a_model_is_downloaded_once_and_checked(tmp_path):
         variables |= {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
         assert fetch("a.onnx", b"weights") == "weights"
         requests = hub.requests
-        assert "SHA-256" in fetch("a.onnx", b"other weights")
+        assert fetch("a.onnx", b"weights") == "weights"
         assert hub.requests == requests
+        next(tmp_path.glob("hub/*/snapshots/*/a.onnx")).write_bytes(b"damaged")
+        assert fetch("a.onnx", b"weights") == "weights"
+        assert "SHA-256" in fetch("a.onnx", b"other weights")
         refusal = fetch("b.onnx", b"")
         hub.shutdown()
     assert all(part in refusal for part in ("could not be downloaded", "huggingface", "opencv_zoo", "FACEVEIL_MODELS"))

@@ -1,7 +1,6 @@
 """Embed every photo of a study once, on all cores."""
 
 import io
-import zipfile
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -20,8 +19,8 @@ from faceveil.data.images import decode
 from faceveil.data.listing import digest
 from faceveil.features.models import FaceModel
 
-Photo = tuple[str, str, bytes]  # the content's digest, the name and the content
-Faces = dict[str, Arrays]  # the `embedding` and `count` of each photo, by its digest
+type Photo = tuple[str, str, bytes]  # the content's digest, the name and the content
+type Faces = dict[str, Arrays]  # the `embedding` and `count` of each photo, by its digest
 
 
 def embed_photos(
@@ -83,8 +82,8 @@ def _embed(model: FaceModel, photo: Photo) -> tuple[str, Arrays]:
 def _read_cache(path: Path) -> dict[str, Faces]:
     try:
         arrays = from_bytes(path.read_bytes())
-    except (FileNotFoundError, ValueError, EOFError, zipfile.BadZipFile):
-        return {}  # all that it held can be made again
+    except Exception:  # it is missing or damaged, and all that it held can be made again
+        return {}
     by_model = {}
     for model in {name.partition("/")[0] for name in arrays}:
         faces = {column: arrays[f"{model}/{column}"] for column in ("embedding", "count")}

@@ -4,7 +4,6 @@ import math
 import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
@@ -13,13 +12,10 @@ from faceveil.core.errors import FaceveilError
 from faceveil.data.arrays import LABEL_NAMES, Embeddings, check_shape, checked_embeddings
 from faceveil.data.columns import columns_of, table_embeddings
 from faceveil.data.delimited import column_names, has_subject
-from faceveil.data.files import ARCHIVE_FAULTS
 from faceveil.data.names import as_text
 
 MAX_BYTES = 4 * 10**9
 ARRAY_NAMES = {"embeddings": "values", "embedding": "values", "subjects": "subject", "subject": "subject"} | LABEL_NAMES
-# What the libraries raise on a damaged file.
-DAMAGE = (*ARCHIVE_FAULTS, ValueError, TypeError, LookupError, SyntaxError, TokenError)
 
 
 def read_embeddings(path: Path) -> Embeddings:
@@ -28,7 +24,7 @@ def read_embeddings(path: Path) -> Embeddings:
         return READERS[path.suffix.lower()](path)
     except FaceveilError:
         raise
-    except DAMAGE as error:
+    except Exception as error:  # each reader and each decompressor has errors of its own
         cause = str(error).partition("\n")[0][:100]
         raise FaceveilError(f"{path} cannot be read as a {path.suffix} file ({cause}): save it again") from error
 

@@ -1,10 +1,8 @@
 """The files of a folder or an archive. Archives are read in memory and never unpacked."""
 
-import lzma
 import os
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -18,15 +16,6 @@ MAX_FILES = 1_000_000
 MAX_HEADER_BYTES = 10**6
 CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir"}
 UNREACHABLE = b"(unreachable)"  # stands for the content behind a broken link, or of a file that cannot be opened
-ARCHIVE_FAULTS = (
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    OSError,
-    lzma.LZMAError,
-    zlib.error,
-    EOFError,
-    RuntimeError,
-)
 
 
 class _Entry(NamedTuple):
@@ -54,7 +43,9 @@ def read_files(source: Path) -> Iterator[tuple[str, bytes | None]]:
                 raise FaceveilError(f"{source}: {name!r} is past the limit of 500 MB for one file: remove it")
             else:
                 yield name, entry.read()
-    except ARCHIVE_FAULTS as error:
+    except FaceveilError:
+        raise
+    except Exception as error:  # each decompressor has errors of its own, and new releases of Python add more
         cause = str(error).partition("\n")[0].rstrip(":")
         raise FaceveilError(
             f"{source} cannot be read as an archive ({cause}): give a folder, a whole .zip or .tar.gz, or an "
@@ -134,7 +125,7 @@ def _folder_entries(source: Path) -> Iterator[_Entry]:
         subfolders.sort()
         for name in sorted(names):
             path = Path(folder, name)
-            size = path.stat().st_size if os.path.isfile(path) else 0  # noqa: PTH113, as Path's may raise
+            size = path.stat().st_size if path.is_file() else 0
             yield _Entry((inside / name).as_posix(), size, partial(_read_file, path))
 
 

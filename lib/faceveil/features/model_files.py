@@ -55,10 +55,12 @@ def _downloaded(file: ModelFile) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     repository = f"opencv/{file.model}"
-    if isinstance(cached := try_to_load_from_cache(repository, file.name), str):
+    cached = try_to_load_from_cache(repository, file.name)
+    if isinstance(cached, str) and file_digest(Path(cached)) == file.sha256:
         return Path(cached)  # without asking the hub, which need not hear of every verification
     try:
-        return Path(hf_hub_download(repository, file.name, token=False))
+        # Unless it is forced, the hub's client takes a damaged file from its cache again.
+        return Path(hf_hub_download(repository, file.name, token=False, force_download=True))
     except Exception as error:  # each HTTP library under the hub's client has its own
         cause = type(error.__cause__ or error).__name__
         raise FaceveilError(f"the face model could not be downloaded ({cause}): {file.how_to_get}") from error
