@@ -50,7 +50,7 @@ class Result:
     def groups(self) -> pd.DataFrame:
         return self.measurements.protocol("groups")
 
-    def table(self, name: str = "comparison") -> "Table":
+    def table(self, name: str = "comparison") -> Table:
         """One of the report's. It shows itself in a notebook, and has a `frame` and its `latex`."""
         from faceveil.display.exhibits import Table
 
@@ -59,7 +59,7 @@ class Result:
             raise unknown("table", name, tables)
         return tables[name]
 
-    def figure(self, name: str | None = None) -> "Sheet":
+    def figure(self, name: str | None = None) -> Sheet:
         """One of the report's, as a matplotlib figure. The default is the comparison on the first feature type."""
         from faceveil.display.exhibits import Figure
 
@@ -94,7 +94,7 @@ class Result:
         return comparison_table(self.measurements)._repr_html_()
 
     @cached_property
-    def _exhibits(self) -> list["Exhibit"]:
+    def _exhibits(self) -> list[Exhibit]:
         from faceveil.display.catalogue import all_exhibits
         from faceveil.display.exhibits import attacks, data
 

@@ -1,5 +1,6 @@
 """The peer schemes against plain versions of their definitions."""
 
+import sys
 from dataclasses import replace
 from functools import reduce
 
@@ -169,9 +170,10 @@ def test_encryption_costs_no_accuracy_on_lfw():
     )
 
 
-def test_without_tenseal_the_message_names_the_extra(monkeypatch):
+def test_without_tenseal_the_message_says_why_or_how_to_get_it(monkeypatch):
     monkeypatch.setattr(homomorphic, "find_spec", lambda name: None)
-    with pytest.raises(FaceveilError, match=r"pip install .*\[homomorphic\]"):
+    cure = "no build for Python 3.15" if sys.version_info >= (3, 15) else r"pip install .*\[homomorphic\]"
+    with pytest.raises(FaceveilError, match=cure):
         enroll(homomorphic.Homomorphic(), study()[0])
 
 

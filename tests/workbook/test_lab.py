@@ -2,8 +2,7 @@
 
 import json
 import subprocess
-import sys
-import sysconfig
+from subprocess import PIPE
 from urllib.request import urlopen
 
 import pandas as pd
@@ -11,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from faceveil.workbook.folder import STAGES
-from support import BIN, ROOT, needs_chromium, wait_for, write_npz
+from support import BIN, ROOT, needs_chromium, wait_for
 from workbook.browser import jupyter_lab, run_all_cells, serving
 
 
@@ -63,23 +62,26 @@ def move_the_sliders(page):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")
-def test_a_wheel_from_a_git_url_runs_and_opens_from_an_empty_folder(tmp_path):
+def test_on_python_3_15_a_git_url_installs_and_runs_the_paper_from_an_empty_folder(tmp_path):
     venv, empty = tmp_path / "venv", tmp_path / "empty"
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, f"git+{ROOT.as_uri()}"], check=True)
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-    subprocess.run([*pip, "--python", venv, "install", "--no-deps", *tmp_path.glob("*.whl")], check=True)
-    # The dependencies are borrowed. The editable faceveil is not, since .pth files do not nest.
-    (next(venv.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-
     empty.mkdir()
-    study = ["-p", "data", write_npz(tmp_path / "e.npz", people=8, length=8), "-p", "repeats", "1", "-p", "shapes", "2"]
-    subprocess.run([venv / "bin/faceveil", "run", *study], cwd=empty, check=True, capture_output=True)
-    assert (empty / "outputs/e/notebooks/01_data.ipynb").exists()
-    assert (empty / "outputs/e/report.html").exists()
+    subprocess.run([BIN / "uv", "venv", "--python", "3.15", venv], cwd=empty, check=True)
+    install = [BIN / "uv", "pip", "install", "--python", venv, f"faceveil[homomorphic] @ git+{ROOT.as_uri()}"]
+    subprocess.run(install, cwd=empty, check=True)
+
+    subprocess.run([venv / "bin/faceveil", "run"], cwd=empty, check=True)
+    assert (empty / "outputs/paper/notebooks/01_data.ipynb").exists()
+    assert "security claims failed" in (empty / "outputs/paper/report.html").read_text()
+    eers = pd.read_csv(empty / "outputs/paper/eer.csv").fillna({"p": 0}).groupby(["features", "p"]).eer.mean()
+    for features, side in (("pca", 0), ("pca", 50), ("binary", 0), ("binary", 200)):
+        assert f" {eers[features, side]:.2%} " in (ROOT / "README.md").read_text()
+
     call = "import faceveil; print(faceveil.evaluate('orl', schemes='hetero', features='pca', repeats=1))"
     assert b"face alone" in subprocess.check_output([venv / "bin/python", "-c", call], cwd=empty)
+    missing = subprocess.run([venv / "bin/faceveil", "run", "-p", "schemes", "homomorphic"], cwd=empty, stderr=PIPE)
+    (line,) = missing.stderr.splitlines()
+    assert b"no build for Python 3.15" in line
     subprocess.run([venv / "bin/faceveil", "init", "people.db"], cwd=empty, check=True, capture_output=True)
-    with serving(empty, venv / "bin/faceveil", f"--app-dir={BIN.parent}/share/jupyter/lab") as url:
+    with serving(empty, venv / "bin/faceveil") as url:
         assert len(json.load(urlopen(url("api/contents/notebooks")))["content"]) == 8
     assert (empty / "params/comparison.yml").exists()

@@ -47,7 +47,7 @@ class Linker:
 class Experiment:
     """`run(trial)` yields outcomes. It knows what the judge knows, so it suits estimates and checks, not attacks."""
 
-    run: Callable[["Trial"], Iterable["Outcome"]]
+    run: Callable[[Trial], Iterable[Outcome]]
 
 
 def _check(attack: Attack | Linker, threats: tuple[Threat, ...]) -> None:

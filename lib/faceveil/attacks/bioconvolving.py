@@ -50,7 +50,7 @@ def best_shift(scheme: BioConvolving, first: Records, second: Records) -> Array:
     return 1 - np.array([fft.irfft(spectrum.conj() * others, length).max(1) for spectrum in ones])
 
 
-def _merits(points: Array, spread: Array, evidence: Sequence["_Evidence"]) -> tuple[Array, Array]:
+def _merits(points: Array, spread: Array, evidence: Sequence[_Evidence]) -> tuple[Array, Array]:
     """For starts x victims x features in the prior's standard coordinates: how good each is, and the gradient.
 
     A template has no scale, so the prior is on the direction alone.

@@ -11,7 +11,7 @@ from faceveil.core.arrays import Array
 
 SHARPNESS = 8
 
-Slope = tuple[float, Array]  # a loss, and its gradient
+type Slope = tuple[float, Array]  # a loss, and its gradient
 
 
 def unit_spread(knowledge: Knowledge) -> Array:

@@ -98,8 +98,9 @@ class Enumeration:
     def _count_likelier(self, stops: Array, rng: Generator) -> Array:
         """How many of an average subset's values are likelier than each stop, by importance sampling place by place."""
         height, noise = self._observation
-        axes = np.empty((0, 1, self._spread.shape[-1]), np.float32)  # each particle's directions, made independent
-        surprises = np.empty((0, 1, 1), np.float32)
+        # Each particle's directions, made independent.
+        axes: Array = np.empty((0, 1, self._spread.shape[-1]), np.float32)
+        surprises: Array = np.empty((0, 1, 1), np.float32)
         totals = np.zeros(1, np.float32)
         weights: Array = np.ones(1)
         for place in range(self.lock.subset_size):

@@ -21,7 +21,7 @@ LONG_TRAINING_PEOPLE = 20
 # Which parts of an enrollment's randomness each renewal draws afresh.
 RENEWALS = {"nothing_new": (), "new_key": ("keys",), "new_weights": ("generators", "discriminators")}
 
-Inversion = Callable[..., Array]
+type Inversion = Callable[..., Array]
 
 
 def key_experiments(trial: Trial, invert: Inversion) -> Iterator[Outcome]:

@@ -50,7 +50,7 @@ def invert_projection(scheme: GanRp, records: Records, knowledge: Knowledge, rng
     def outputs(estimates: Array) -> Array:
         return scheme.generate(records, estimates.reshape(victims, 1, -1)).reshape(victims, o, p)
 
-    estimates = np.broadcast_to(mean, (victims, p, o))
+    estimates: Array = np.broadcast_to(mean, (victims, p, o))
     for damping in DAMPINGS:
         h = outputs(estimates)
         ridge, unexplained = damping * (h**2).sum((1, 2), keepdims=True) / o, (templates - mean @ h).mT

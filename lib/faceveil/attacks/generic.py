@@ -15,7 +15,7 @@ CLIMBING_STEPS = 40
 CLIMBING_TRIALS = 48
 QUERIES = CLIMBING_STEPS * (CLIMBING_TRIALS + 1)
 
-Scored = Mapping[str, Matcher]  # what `scores_only` sees
+type Scored = Mapping[str, Matcher]  # what `scores_only` sees
 
 
 def try_faces(scheme: Scheme, seen: Scored, knowledge: Knowledge, rng: Generator) -> Array:

@@ -19,7 +19,7 @@ STRETCHES = 2.0 ** np.arange(1, 17)
 
 
 def decrypt(scheme: Homomorphic, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-    plaintexts = np.array(list(map(bfv.decrypt, records["template"], records["secret_key"])))
+    plaintexts = np.array(list(map(bfv.decrypt, records["template"], records["secret_key"], strict=True)))
     return plaintexts[:, : len(knowledge.mean)] * scheme.length / SCALE
 
 

@@ -38,7 +38,7 @@ PROTOCOLS: dict[str, Callable[[Study, Recognition, Settings], Rows]] = {
 }
 VICTIM_BYTES = 128 * 2**20
 
-Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
+type Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 
 @dataclass(frozen=True)

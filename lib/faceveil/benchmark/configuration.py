@@ -22,8 +22,8 @@ from faceveil.schemes import (
 from faceveil.schemes.base import Traits
 from faceveil.schemes.checking import check_interface
 
-SchemeList = Sequence[Any] | Mapping[str, Any]  # names, classes or objects, with labels or without
-SchemeSettings = Mapping[str, Mapping[str, Any]]
+type SchemeList = Sequence[Any] | Mapping[str, Any]  # names, classes or objects, with labels or without
+type SchemeSettings = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)

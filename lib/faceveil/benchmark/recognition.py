@@ -19,7 +19,7 @@ from faceveil.core.scores import Scores
 from faceveil.schemes import Scheme
 from faceveil.schemes.scoring import enroll, record_bytes, scenarios, score
 
-Rows = list[dict[str, Any]]
+type Rows = list[dict[str, Any]]
 
 REPORTED_FMRS = (0.01, 0.001, 0.0001, 0.00001)
 CURVE_FMRS = np.geomspace(1e-6, 1, 181)

@@ -22,7 +22,7 @@ class Source(NamedTuple):
     features: str  # a face model's name or path, or "given", "pca" or "binary"
     inputs: Array
     people: Array
-    wishes: "Wishes"
+    wishes: Wishes
     gan_settings: dict[str, Any]
 
 
@@ -128,7 +128,7 @@ def _absolute(features: str) -> str:
     return str(Path(features).expanduser().absolute()) if features.lower().endswith(".onnx") else features
 
 
-def _warnings(found: "Calibration", source: Source, fmr: float) -> list[str]:
+def _warnings(found: Calibration, source: Source, fmr: float) -> list[str]:
     from faceveil.benchmark.tuning import MAX_FNMR
     from faceveil.data.account import BURST_SHARE
     from faceveil.data.copies import usual_distances

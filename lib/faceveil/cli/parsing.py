@@ -12,6 +12,9 @@ ACCEPTED, REJECTED, ERROR, INTERRUPTED = 0, 1, 2, 130
 class Parser(argparse.ArgumentParser):
     has_one_argument = False
 
+    def __init__(self, **options: Any) -> None:
+        super().__init__(suggest_on_error=True, **options)
+
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         self.has_one_argument = args is not None and len(args) == 1
         return super().parse_known_args(args, namespace)

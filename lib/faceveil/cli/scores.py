@@ -2,7 +2,6 @@
 
 import argparse
 import hashlib
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -45,10 +44,10 @@ def write_own_files(folder: Path, files: Mapping[str, bytes]) -> None:
     """Replaces only what the receipt lists, unchanged since. Otherwise it writes nothing."""
     receipt = folder / RECEIPT
     listed = receipt.read_text(errors="replace").splitlines() if receipt.is_file() else []
-    foreign = [RECEIPT] if os.path.lexists(receipt) and listed[:1] != [RECEIPT_TITLE] else []
+    foreign = [RECEIPT] if receipt.exists(follow_symlinks=False) and listed[:1] != [RECEIPT_TITLE] else []
     for name in files:
         path = folder / name
-        if os.path.lexists(path) and not (path.is_file() and _entry(name, path.read_bytes()) in listed):
+        if path.exists(follow_symlinks=False) and not (path.is_file() and _entry(name, path.read_bytes()) in listed):
             foreign.append(name)
     if foreign:
         raise FaceveilError(

@@ -83,7 +83,7 @@ def _enroll(options: argparse.Namespace) -> None:
             _enroll_person(store, options.name, options.samples, _pin(store, options.name, is_new=True), options)
 
 
-def _enroll_everyone(store: "Store", options: argparse.Namespace) -> None:
+def _enroll_everyone(store: Store, options: argparse.Namespace) -> None:
     from faceveil.data.files import CLUTTER
 
     folders = [path for path in sorted(options.people.iterdir()) if not (path.name[0] == "." or path.name in CLUTTER)]
@@ -112,9 +112,7 @@ def _enroll_everyone(store: "Store", options: argparse.Namespace) -> None:
         raise FaceveilError(f"{len(failed)} of {len(folders)} people were not enrolled: see the lines above")
 
 
-def _enroll_person(
-    store: "Store", name: str, samples: list[Path], pin: str | None, options: argparse.Namespace
-) -> None:
+def _enroll_person(store: Store, name: str, samples: list[Path], pin: str | None, options: argparse.Namespace) -> None:
     for line in store.enroll(name, samples, pin=pin, replace=options.replace, allow_few=options.allow_few):
         _warn(f"skipped: {line}")
     print(f"enrolled {name}", flush=True)
@@ -158,13 +156,13 @@ def _rotate_key(options: argparse.Namespace) -> None:
     print(f"{options.store} has a new key, the last line of {store.key_file}: back that file up again.")
 
 
-def _open(options: argparse.Namespace) -> "Store":
+def _open(options: argparse.Namespace) -> Store:
     from faceveil.store import Store
 
     return Store(options.store)
 
 
-def _pin(store: "Store", name: str, *, is_new: bool = False) -> str | None:
+def _pin(store: Store, name: str, *, is_new: bool = False) -> str | None:
     """From a prompt, or else a line of standard input. A command line is seen by others, and kept in a history."""
     from faceveil.store import BadPin
 
@@ -204,7 +202,7 @@ def _piped_lines() -> Iterator[str]:
     try:
         for line in sys.stdin or ():  # which is None if it was closed before Python started
             yield line.rstrip("\r\n")
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise BadPin("standard input is closed, or is not text: type the PIN, or pipe it in") from None
 
 

@@ -54,7 +54,7 @@ def _run(options: argparse.Namespace) -> None:
     print(f"Report: {folder.path / 'report.html'}")
 
 
-def _parameters(options: argparse.Namespace) -> tuple["Params", str | Path | None]:
+def _parameters(options: argparse.Namespace) -> tuple[Params, str | Path | None]:
     """And the run folder. `-p` comes before the parameter file, and that before the notebooks' parameter cells."""
     from faceveil.workbook.notebooks import saved_values
     from faceveil.workbook.params import PATHS, parse_yaml, read_params, validated

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Arrays = dict[str, Array]
+type Array = NDArray[Any]
+type Arrays = dict[str, Array]
 
 BLOCK_BYTES = 32 * 2**20
 

@@ -34,7 +34,7 @@ class Split:
     repeat: int
     fit_rows: Array
     evaluation: Cohort
-    rehearsals: tuple["Split", ...] = ()
+    rehearsals: tuple[Split, ...] = ()
 
     @property
     def key(self) -> str:

@@ -3,30 +3,29 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
 # loky takes a worker's caches for a leak, and replaces that worker. Nothing is lost by it.
 warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
 
-Result = TypeVar("Result")
 WORTH_PROCESSES = 8  # seconds of work that repay starting processes and their imports
 
 
-def on_all_cores(function: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
+def on_all_cores[Result](function: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
     """Yield `function(*call)` for each call, in order. One BLAS thread each keeps the last digits the same."""
     with parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=30):
         parallel = Parallel(n_jobs=-1, return_as="generator", max_nbytes=None)  # no biometric data in temporary files
     return parallel(delayed(function)(*call) for call in calls)
 
 
-def in_threads(function: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
+def in_threads[Result](function: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
     """The same for short work inside NumPy or torch, which would not repay starting processes."""
     return Parallel(n_jobs=-1, backend="threading", return_as="generator")(map(delayed(function), items))
 
 
-def here_or_on_all_cores(
+def here_or_on_all_cores[Result](
     function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], count: int
 ) -> Iterator[Result]:
     """Like `on_all_cores` for `count` calls, but in this process for as long as the rest looks short."""

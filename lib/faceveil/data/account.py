@@ -20,7 +20,7 @@ SHOWN = 5
 BURST_SHARE = 0.07
 
 
-def sample_table(samples: Samples, enrollable: Array, surplus: Array) -> "pd.DataFrame":
+def sample_table(samples: Samples, enrollable: Array, surplus: Array) -> pd.DataFrame:
     """A row for each entry of the listing. `enrollable` has a boolean for each person; `surplus` indexes the samples.
 
     It names people, so it is not for passing on.
@@ -36,7 +36,7 @@ def sample_table(samples: Samples, enrollable: Array, surplus: Array) -> "pd.Dat
     return table
 
 
-def grouping(samples: Samples) -> "pd.DataFrame":
+def grouping(samples: Samples) -> pd.DataFrame:
     """Each person, with the number and the first few of their samples."""
     import pandas as pd
 

@@ -30,7 +30,7 @@ SHARE_OF_GENUINE, SHARE_OF_IMPOSTOR = 0.05, 0.002
 USUAL_IMPOSTOR = 0.5  # assumed where only one person is known
 
 
-def copies_among(samples: "Sequence[Image] | Array") -> Array:
+def copies_among(samples: Sequence[Image] | Array) -> Array:
     """For each of one person's N photos, or N x n vectors, the index of the earlier one that it repeats, or -1.
 
     Give photos where there are any: a burst shows far more clearly in pixels than in embeddings.

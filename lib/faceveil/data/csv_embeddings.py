@@ -25,8 +25,8 @@ PADDING = ' \t\r\n"\N{NO-BREAK SPACE}'
 VECTOR_START = re.compile(r"\s*(\w+\()?\[")  # also as NumPy and torch print one
 NUMPY_SCALAR = re.compile(r"np\.\w+\(|\)")
 
-Cells = Any  # an Arrow array of text
-Block = Any  # an Arrow batch of rows
+type Cells = Any  # an Arrow array of text
+type Block = Any  # an Arrow batch of rows
 
 
 def read_csv(path: Path) -> Embeddings:

@@ -12,7 +12,7 @@ DELIMITERS = ",;\t"
 TITLE_LINES = 50
 SUBJECT_HEADERS = ("subject", "subjects", "subject_id", "person", "person_id", "identity", "name", "label", "class")
 
-Row = tuple[int, list[str]]  # the number of the line, and the cells
+type Row = tuple[int, list[str]]  # the number of the line, and the cells
 
 
 class Table(NamedTuple):

@@ -48,7 +48,7 @@ def samples_from_arrays(
     return _joined(ARRAYS, _from_array(values, labels), background, subject_pattern)
 
 
-def _read(source: str | Path, subject_pattern: str | None) -> "Embeddings | Photos":
+def _read(source: str | Path, subject_pattern: str | None) -> Embeddings | Photos:
     if is_embedding_file(source):
         return read_embeddings(locate(source))
 
@@ -57,7 +57,7 @@ def _read(source: str | Path, subject_pattern: str | None) -> "Embeddings | Phot
     return read_photos(locate(source), subject_pattern)
 
 
-def _from_array(values: ArrayLike, labels: dict[str, ArrayLike]) -> "Embeddings | Photos":
+def _from_array(values: ArrayLike, labels: dict[str, ArrayLike]) -> Embeddings | Photos:
     try:
         array = np.asarray(values)
     except ValueError:
@@ -81,7 +81,7 @@ def _from_array(values: ArrayLike, labels: dict[str, ArrayLike]) -> "Embeddings 
     return photos
 
 
-def _joined(origin: str, data: "Embeddings | Photos", background: str | Path | None, pattern: str | None) -> Samples:
+def _joined(origin: str, data: Embeddings | Photos, background: str | Path | None, pattern: str | None) -> Samples:
     origins, sets = [origin], [data]
     if background:
         if is_embedding_file(background) != isinstance(data, Embeddings):

@@ -26,7 +26,7 @@ COMMENT = re.compile(r"[#%]+(\s|$)")  # but #N/A is a missing score, and #12 may
 DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 GROUPED_DIGITS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
-Row = tuple[int, list[str]]  # a line's number, and its cells
+type Row = tuple[int, list[str]]  # a line's number, and its cells
 
 
 class Comparisons(NamedTuple):

@@ -46,7 +46,7 @@ class FaceModel(Protocol):
     def require(self) -> None:
         """Make sure that the model can run, or raise an error that says how to get it."""
 
-    def embed(self, image: "Image") -> Face:
+    def embed(self, image: Image) -> Face:
         """The most central face of an RGB picture."""
 
 

@@ -16,7 +16,7 @@ from faceveil.core.arrays import Array
 WIDEST_LOOK = 2600  # pixels that a detector is given, at most, on a side
 LONGEST_SIDE = 2000  # larger photos are reduced to about this
 SMALL_SIDE = 160  # smaller photos are enlarged to this
-THINNEST = 32  # a strip of this height holds no usable face, and OpenCV 4 finds false ones in it
+THINNEST = 32  # a strip of this height holds no usable face
 MOST_ZOOM = 2
 # A face less than this share of another's width is in the background, and is not looked for.
 BACKGROUND_WIDTH = 1 / 3

@@ -9,12 +9,12 @@ from numpy.random import Generator
 
 from faceveil.core.arrays import Array, Arrays, flat
 
-Records = Arrays  # axis 0 is people
+type Records = Arrays  # axis 0 is people
 Threat = Literal["template_only", "database", "full_disclosure", "scores_only"]
 THREATS: tuple[Threat, ...] = ("template_only", "database", "full_disclosure")  # each sees more than the one before
 SCORES_ONLY: Threat = "scores_only"  # sees no record, but may submit any vector and read the matcher's answer
-Exposure = Mapping[Threat, Set[str]]
-Choices = Sequence[Mapping[str, Any]]
+type Exposure = Mapping[Threat, Set[str]]
+type Choices = Sequence[Mapping[str, Any]]
 TOKEN = "token"  # the field that a person carries, rather than the database
 KEY = "key"  # the field in which `full_disclosure` sees what `Keyed.keys` gives
 

@@ -11,7 +11,7 @@ from scipy.special import expit
 from faceveil.core.arrays import Array, Arrays, blocks, concatenate, euclidean, stack, take
 from faceveil.core.errors import FaceveilError, unknown
 
-Tensor = Any  # a NumPy array or a torch tensor: the same source runs on both
+type Tensor = Any  # a NumPy array or a torch tensor: the same source runs on both
 WEIGHTS = ("w1", "b1", "w2", "b2")
 CACHE_BYTES = 2 * 2**20
 

@@ -1,5 +1,6 @@
 """Boddeti 2018: the template is encrypted with BFV, and a key holder decrypts only its inner product with a probe."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
@@ -29,8 +30,11 @@ class Homomorphic:
 
     @staticmethod
     def missing() -> str:
-        cure = "in the project's folder run pip install '.[homomorphic]'"
-        return "" if find_spec("tenseal") else f"homomorphic needs TenSEAL: {cure}"
+        if find_spec("tenseal"):
+            return ""
+        if sys.version_info >= (3, 15):
+            return "homomorphic needs TenSEAL, which has no build for Python 3.15 yet: use Python 3.14"
+        return "homomorphic needs TenSEAL: in the project's folder run pip install '.[homomorphic]'"
 
     def fit(self, background: Array) -> Self:
         if background.shape[1] >= bfv.SLOTS:

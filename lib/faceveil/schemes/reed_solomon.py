@@ -11,7 +11,7 @@ from faceveil.core.arrays import Array
 
 
 @cache
-def field_above(size: int) -> "Field":
+def field_above(size: int) -> Field:
     """The smallest prime field with more than `size` elements."""
     primes = (n for n in count(size + 1) if all(n % divisor for divisor in range(2, isqrt(n) + 1)))
     return Field(next(primes))

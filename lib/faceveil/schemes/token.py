@@ -13,7 +13,7 @@ from numpy.random import Generator
 from faceveil.core.arrays import Array, euclidean
 from faceveil.schemes.base import TOKEN, Centred, Exposure, Records, exposing, hamming
 
-Key = list[Array]
+type Key = list[Array]
 
 KEY_CACHE_BYTES = 384 * 2**20  # in each process, of which a run on two cores has up to six
 KEY_OVERHEAD_BYTES = 2**16  # so that small keys do not pile up by the million

@@ -34,7 +34,7 @@ class Retired:
     def _is_noted(self, folder: Path, record_id: bytes) -> bool:
         try:
             (folder / record_id.hex()).lstat()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return False
         except OSError as error:
             if folder != self._beside_key and not os.path.lexists(folder):

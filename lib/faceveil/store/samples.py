@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from tokenize import TokenError
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Union
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from faceveil.features.face import FaceModel
 
-Sample = Union[str, Path, bytes, BinaryIO, "Image", ArrayLike]  # a photo, a .npy file, or one or more vectors
+type Sample = str | Path | bytes | BinaryIO | Image | ArrayLike  # a photo, a .npy file, or one or more vectors
 MAX_SAMPLE_BYTES = 500 * 10**6
 NPY_MAGIC = b"\x93NUMPY"
 # NumPy parses a file's header as Python, and lets the parser's errors through.
@@ -31,7 +31,7 @@ NPY_FAULTS = (ValueError, EOFError, MemoryError, TokenError, SyntaxError, TypeEr
 class Reading(NamedTuple):
     label: str
     inputs: Array  # N x the system's input shape
-    photo: "Image | None" = None
+    photo: Image | None = None
 
 
 class Gathered(NamedTuple):
@@ -200,7 +200,7 @@ def _read_photo(system: System, photo: Any, label: str) -> Reading:
     return Reading(label, _checked(system, face.embedding, label), image)
 
 
-def _own_model(system: System) -> "FaceModel | None":
+def _own_model(system: System) -> FaceModel | None:
     """The face model that the store was made with. A recogniser that has moved is looked for in FACEVEIL_MODELS."""
     from faceveil.features.models import face_model
 

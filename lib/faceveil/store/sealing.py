@@ -31,5 +31,5 @@ class Seal:
     def open(self, sealed: bytes, place: bytes) -> bytes:
         try:
             return self._cipher.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], place)
-        except (InvalidTag, ValueError, TypeError):  # damage can even change a column's type
+        except InvalidTag, ValueError, TypeError:  # damage can even change a column's type
             raise BrokenSeal from None

@@ -1,7 +1,6 @@
 """JupyterLab on the notebooks."""
 
 import os
-import shutil
 import sys
 from pathlib import Path
 from typing import Any, NoReturn
@@ -20,7 +19,7 @@ def lay_out(root: Path) -> None:
         (root / folder).mkdir(parents=True, exist_ok=True)
         for source in shipped(folder).glob(pattern):
             if not (root / folder / source.name).exists():
-                shutil.copyfile(source, root / folder / source.name)
+                source.copy_into(root / folder)
 
 
 def keep_still_pictures(model: dict[str, Any], **_: Any) -> None:

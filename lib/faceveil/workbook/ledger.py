@@ -70,7 +70,7 @@ class Ledger:
             path = self.folder / name
             if path.is_file() and not path.is_symlink() and digest(path.read_bytes()) in either[name]:
                 path.unlink()
-            elif os.path.lexists(path):
+            elif path.exists(follow_symlinks=False):
                 set_aside.append(path.rename(_free_name(path)).relative_to(self.folder).as_posix())
             if name in changed:
                 write_privately(path, read(changed[name]))
@@ -81,4 +81,4 @@ class Ledger:
 
 def _free_name(path: Path) -> Path:
     names = (path.with_stem(f"{path.stem}.yours{number if number > 1 else ''}") for number in count(1))
-    return next(name for name in names if not os.path.lexists(name))
+    return next(name for name in names if not name.exists(follow_symlinks=False))

@@ -48,7 +48,7 @@ def code_cells(path: Path) -> list[tuple[bool, str]]:
     try:
         content = json.loads(path.read_bytes())
         edition, cells = content["metadata"].get("faceveil", {}).get("edition"), content["cells"]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise FaceveilError(f"{path} is no notebook: mend it, or move it away to get the packaged one") from None
     if edition != EDITION:
         raise FaceveilError(

@@ -126,7 +126,7 @@ class SecurityParams(_Group):
 class Params(SecurityParams, SweepParams, GanParams, FeatureParams, DataParams):
     """Where the default is None, the value is chosen to suit the data."""
 
-    def updated(self, **values: Any) -> "Params":
+    def updated(self, **values: Any) -> Params:
         """A checked copy with these values. None stands for the default."""
         return validated(self.model_dump() | values)
 

@@ -11,7 +11,7 @@ from faceveil.workbook.params import Params
 
 USUAL_STUDY = "paper"
 CHOSEN = "outputs/.chosen-run"  # notebook 01 writes its run folder here, and later notebooks follow it
-SUFFIXES = re.compile(r"(\.tar)?\.(tar|gz|bz2|xz|tgz|zip|npz|csv|tsv|mat|parquet)$", re.IGNORECASE)
+SUFFIXES = re.compile(r"(\.tar)?\.(tar|gz|bz2|xz|zst|tgz|zip|npz|csv|tsv|mat|parquet)$", re.IGNORECASE)
 
 
 def workbook_root() -> Path:

@@ -39,7 +39,7 @@ from faceveil.workbook.summaries import write_summaries
 if TYPE_CHECKING:
     from faceveil.workbook.kernel import Executed, Task
 
-Submit = Callable[["Task"], "Future[Executed]"]
+type Submit = Callable[[Task], Future[Executed]]
 WARM_UP = "import faceveil.workbook.stages, faceveil.display.catalogue"
 
 
@@ -234,5 +234,5 @@ def _dask_client(address: str) -> Any:
         raise FaceveilError("--scheduler needs Dask: in the project's folder run pip install '.[cluster]'") from None
     try:
         return Client(address, timeout=10)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise FaceveilError(f"no Dask scheduler answers at {address}: start one with 'dask scheduler'") from None

@@ -41,7 +41,7 @@ NEEDS = {
 class Stage:
     """Nothing reaches the run folder before `finish`. `values` is the notebook's `globals()`."""
 
-    _latest: ClassVar["Stage | None"] = None
+    _latest: ClassVar[Stage | None] = None
 
     def __init__(self, name: str, values: Mapping[str, Any]) -> None:
         threadpool_limits(1)  # the last digits must not depend on the number of cores

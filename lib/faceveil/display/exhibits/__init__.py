@@ -79,7 +79,7 @@ class Table:
 class Figure:
     section: str
     name: str
-    sheet: "Sheet"
+    sheet: Sheet
     caption: str
     in_report: bool = True  # not if it shows faces that may not be passed on
 

@@ -23,7 +23,7 @@ class Line(NamedTuple):
     style: str = "-"
 
 
-Panels = Mapping[str, Sequence[Line]]  # by title
+type Panels = Mapping[str, Sequence[Line]]  # by title
 
 
 def det(panels: Panels) -> Sheet:
