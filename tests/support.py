@@ -27,7 +27,7 @@ from faceveil.workbook.params import validated
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on the PATH")
-
+needs_sface = pytest.mark.skipif(not os.environ.get("FACEVEIL_MODELS"), reason="FACEVEIL_MODELS is not set")
 needs_dlib = pytest.mark.skipif(not dlib.is_installed(), reason="the dlib extra is not installed")
 
 

@@ -10,6 +10,9 @@ The file holds `embeddings` and `subjects` for all of LFW. Nobody is fitted on o
 
 The FMR of ORL comes from a few pairs of look-alikes, and 20 people hold only a quarter of its pairs. So in choosing,
 all 40 are impostors to the first 20. The pairs among the other 20 stay unseen.
+
+The rates count a probe that the gate refuses as rejected. The gate is made from the whitening, so if that changes, run
+make_gates.py and then this again.
 """
 
 import json
@@ -31,7 +34,9 @@ from faceveil.data import load_samples
 from faceveil.features.models import face_model
 from faceveil.schemes.lock import LADDER, Lock
 from faceveil.schemes.scoring import score
-from faceveil.store.preset import FOLDER, SCHEMES, load_whitening
+from faceveil.store.gate import known_gate
+from faceveil.store.known_models import FOLDER, load_whitening
+from faceveil.store.preset import SCHEMES
 
 ENROLL_SAMPLES = 5
 ROUNDS = 3  # each with its own salt and its own choice of enrollment photos
@@ -79,7 +84,11 @@ def scores_of(scheme, people, rounds=ROUNDS, probe_rows=None):
     cohorts = [people.cohort("preset", number) for number in range(rounds)]
     if probe_rows is not None:
         cohorts = [replace(cohort, probe_rows=probe_rows) for cohort in cohorts]
-    return Scores.pooled([score(scheme, cohort) for cohort in cohorts])
+    return people.with_refusals(Scores.pooled([score(scheme, cohort) for cohort in cohorts]))
+
+
+def gated(people, features):
+    return replace(people, refused=known_gate(features).refuses(people.vectors))
 
 
 def costs_of(lock, people):
@@ -138,8 +147,9 @@ def make_entry(features, name, lfw_choosing, lfw_measuring, orl):
         settings, threshold = {}, round(float(choose_threshold(scheme, targets)), 4)
     scheme = replace(scheme, **settings)
 
+    orl = gated(orl, features)
     places = {
-        f"{len(lfw_measuring.rows)} people of LFW (news photos)": (lfw_measuring, ROUNDS),
+        f"{len(lfw_measuring.rows)} people of LFW (news photos)": (gated(lfw_measuring, features), ROUNDS),
         f"{len(orl.rows) - cut} people of ORL (one camera)": (replace(orl, rows=orl.rows[cut:]), ORL_ROUNDS),
     }
     measured = measure(scheme, threshold, places)

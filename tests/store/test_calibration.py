@@ -13,7 +13,8 @@ from faceveil.schemes.gan_rp import GanRp
 from faceveil.schemes.lock import Lock
 from faceveil.schemes.scoring import score
 from faceveil.schemes.whitened import WhitenedCosine
-from faceveil.store.preset import load_preset, load_whitening
+from faceveil.store.known_models import load_whitening
+from faceveil.store.preset import load_preset
 from support import synthetic, test_data
 
 GIVEN = Wishes(FeatureSettings(("given",)))
@@ -57,6 +58,15 @@ def test_with_a_ready_whitening_nobody_is_spent_on_fitting():
     found = calibrate(*synthetic(30), WhitenedCosine(), replace(GIVEN, whitening=whitening))
     assert [row.where[:2] for row in found.measured] == ["30"]
     assert found.scheme.whitening is fitted.whitening
+
+
+def test_a_refused_probe_counts_as_rejected_and_is_not_enrolled_from():
+    vectors, people = synthetic(30, noise=0.05)
+    ready = replace(GIVEN, whitening={"centre": np.zeros(64), "whitening": np.eye(64)}, fmr=0.01)
+    assert calibrate(vectors, people, WhitenedCosine(), ready).measured[0].fnmr.value == 0
+    is_first = np.arange(300) % 10 == 0  # each person enrolls from five others, so this is one of their five probes
+    found = calibrate(vectors, people, WhitenedCosine(), replace(ready, refused=is_first))
+    assert found.measured[0].fnmr.value == pytest.approx(1 / 5)
 
 
 @pytest.mark.parametrize(

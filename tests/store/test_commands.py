@@ -59,6 +59,12 @@ def test_the_exit_status_tells_accepted_from_rejected_from_error(folder, capsys)
         ("enroll s.db second", "either a NAME"),
         ("enroll s.db second five.npy --people .", "either a NAME"),
         ("unlock s.db nobody", "not enrolled"),
+        ("init new.db --log-days 99999999999", "cannot be kept"),
+        ("backup s.db own.npy", "exists already"),
+        ("backup s.db gone/new.db", "does not exist"),
+        ("restore new.db gone.db", "no backup at gone.db"),
+        ("restore new.db own.npy", "is no store"),
+        ("restore s.db s.db", "the backup itself"),
     ],
 )
 def test_an_error_is_one_line_with_status_2(folder, capsys, line, cause):
@@ -69,7 +75,8 @@ def test_an_error_is_one_line_with_status_2(folder, capsys, line, cause):
 
 
 @pytest.mark.parametrize(
-    "line", ["--help", "list s.db", "verify s.db first own.npy", "verify gan.db first own.npy", "init new.db"]
+    "line",
+    ["--help", "list s.db", "log s.db", "verify s.db first own.npy", "verify gan.db first own.npy", "init new.db"],
 )
 def test_quick_commands_import_nothing_heavy(folder, line):
     with Store.create("gan.db", small_system("gan_rp")) as store:
@@ -86,7 +93,7 @@ def test_quick_commands_import_nothing_heavy(folder, line):
 
 
 def test_a_folder_of_people_is_enrolled_past_bad_files_and_past_those_with_too_few(folder, capsys):
-    for name, person, count in (("ann", 2, 5), ("bob", 3, 4), ("first", 4, 5), ("zoë", 5, 6)):
+    for name, person, count in (("ann", 2, 5), ("bob", 3, 4), ("first", 0, 5), ("zoë", 5, 6)):
         (folder / "staff" / name).mkdir(parents=True)
         for number in range(count):
             np.save(f"staff/{name}/{number}", FACES[person, number])
@@ -117,6 +124,12 @@ def test_unlock_rotate_key_and_a_damaged_row(folder, capsys):
     assert printed.err.count("damaged rows: 1") == 1
 
 
+def test_a_damaged_row_that_still_shows_its_name_is_named_when_it_is_revoked(folder, capsys):
+    sql("s.db", "UPDATE people SET tag = x'00'")
+    assert main(["revoke", "s.db", "--damaged"]) == 0
+    assert capsys.readouterr().out.splitlines()[-2:] == ["damaged rows revoked: 1", "revoked first"]
+
+
 def test_a_pin_comes_from_standard_input_or_a_prompt_and_never_from_the_command_line(folder, monkeypatch):
     np.save("face", seeded("face").standard_normal(128))
     assert "2^20" in faceveil("init", "pin.db", "--pin").stdout
@@ -125,7 +138,7 @@ def test_a_pin_comes_from_standard_input_or_a_prompt_and_never_from_the_command_
         faceveil("verify", "pin.db", "ann", "face.npy", input=typed, status=status)
     faceveil("verify", "pin.db", "ann", "face.npy", "--pin", "493817", input="493817\n", status=2)
 
-    answers = iter(["493817", "111111", "111112"])
+    answers = iter(["493817", "715092", "715093"])
     monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
     monkeypatch.setattr(getpass, "getpass", lambda prompt: next(answers))
     assert main(["verify", "pin.db", "ann", "face.npy"]) == 0
@@ -171,7 +184,7 @@ def test_piped_pins_go_to_people_by_name(folder, monkeypatch, capsys):
     for person, name in enumerate(["ann", "bob", "Zoe\u0308"]):
         (folder / "staff" / name).mkdir(parents=True)
         np.save(f"staff/{name}/five", FACES[person, :5])
-    for lines in ("111111\n222222\n", "ann\t111111\nann\t222222\n", "ann\t111111\r\n\nZoë\t222222\n"):
+    for lines in ("715092\n380461\n", "ann\t715092\nann\t380461\n", "ann\t715092\r\n\nZoë\t380461\n"):
         assert main(["list", "pin.db"]) == 0
         assert "ann" not in capsys.readouterr().out
         monkeypatch.setattr(sys, "stdin", io.StringIO(lines))
@@ -179,8 +192,8 @@ def test_piped_pins_go_to_people_by_name(folder, monkeypatch, capsys):
     assert "not enrolled: 'bob'" in capsys.readouterr().err
     with Store("pin.db") as store:
         assert store.names() == ["Zoë", "ann"]
-        assert store.verify("ann", FACES[0, 5], pin="111111")
-        assert store.verify("Zoë", FACES[2, 5], pin="222222")
+        assert store.verify("ann", FACES[0, 5], pin="715092")
+        assert store.verify("Zoë", FACES[2, 5], pin="380461")
 
 
 def test_a_closed_standard_input_is_a_missing_pin(folder, monkeypatch, capsys):

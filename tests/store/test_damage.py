@@ -1,12 +1,16 @@
 import os
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 
 import numpy as np
 import pytest
 
 from faceveil import FaceveilError, Store
 from faceveil.core.arrays import seeded
+from faceveil.store import database
 from store.stores import FACES, small_system, sql
+
+FIRST_PAGES = 9  # the schema, and the root of each table and index
 
 
 def test_a_record_moved_to_another_name_or_store_does_not_open(path, store, tmp_path):
@@ -20,9 +24,9 @@ def test_a_record_moved_to_another_name_or_store_does_not_open(path, store, tmp_
 
 
 def test_a_newer_format_is_refused_untouched(path):
-    sql(path, "PRAGMA user_version = 3")
+    sql(path, "PRAGMA user_version = 4")
     before = path.read_bytes()
-    with pytest.raises(FaceveilError, match=r"format 3.*upgrade faceveil"):
+    with pytest.raises(FaceveilError, match=r"format 4.*upgrade faceveil"):
         Store(path)
     assert path.read_bytes() == before
 
@@ -30,7 +34,9 @@ def test_a_newer_format_is_refused_untouched(path):
 def test_a_flipped_byte_is_a_clear_error_unless_nothing_reads_it(path):
     content, rng = path.read_bytes(), seeded("flips")
     used = np.flatnonzero(np.frombuffer(content, np.uint8))
-    headers = [page + offset for page in range(0, 6 * 4096, 4096) for offset in (*range(12), *range(4084, 4096))]
+    headers = [
+        page + offset for page in range(0, FIRST_PAGES * 4096, 4096) for offset in (*range(12), *range(4084, 4096))
+    ]
     unnoticed = []
     for place in (*range(100), *headers, *rng.choice(used, 300)):
         damaged = bytearray(content)
@@ -40,9 +46,10 @@ def test_a_flipped_byte_is_a_clear_error_unless_nothing_reads_it(path):
             if store.damaged():
                 continue
             assert store.names() == ["first", "second"]
+            assert len(store.events()) == 3
             assert [store.verify(name, FACES[0, 5]) for name in ("first", "second")] == [True, False]
             unnoticed.append(place)
-    assert np.mean(np.array(unnoticed) > 6 * 4096) < 0.02
+    assert np.mean(np.array(unnoticed) > FIRST_PAGES * 4096) < 0.02
 
 
 @pytest.mark.parametrize("value", ["x'00'", "CAST(x'ff' AS TEXT)", "7"])
@@ -70,6 +77,30 @@ def test_a_row_that_shows_no_owner_can_be_removed_and_stops_rotation_until_then(
     assert store.revoke_damaged() == 1
     store.rotate_key()
     assert (store.names(), store.damaged()) == (["first"], 0)
+
+
+@pytest.mark.parametrize("length", [0, 1, 99, 100, 4096, 20_000])
+def test_a_file_that_is_empty_or_cut_short_is_called_so(path, length):
+    path.write_bytes(path.read_bytes()[:length])
+    with pytest.raises(FaceveilError, match=r"cut short.*restore a backup"), Store(path) as store:
+        store.names()
+
+
+def test_a_store_that_another_command_holds_is_not_blamed_on_the_disk(path, monkeypatch):
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0.05)
+    with Store(path) as store, closing(sqlite3.connect(path)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        for command in (lambda: Store(path), lambda: store.verify("first", FACES[0, 5])):
+            with pytest.raises(FaceveilError, match=r"another command holds the store.*try again"):
+                command()
+
+
+@pytest.mark.parametrize("column", ["tag", "name", "record"])
+def test_a_damaged_row_can_be_replaced_by_its_owner(path, store, column):
+    sql(path, f"UPDATE people SET {column} = x'00' WHERE rowid = 1")
+    store.enroll("first", FACES[0, :5], replace=True)
+    assert store.verify("first", FACES[0, 5])
+    assert sql(path, "SELECT count(*) FROM people") == [(2,)]
 
 
 def test_a_closed_store_is_not_called_damaged(store):

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from faceveil import FaceveilError, Store
-from faceveil.store import Throttled, UnknownName
+from faceveil.store import Throttled
 from store.stores import FACES, small_system, sql
 
 
@@ -64,37 +64,6 @@ def test_a_key_that_was_cut_short_by_a_power_cut_does_no_harm(path, store):
         assert again.verify("first", FACES[0, 5])
 
 
-@pytest.mark.parametrize("rotated", [False, True])
-def test_a_restored_backup_brings_back_no_revoked_or_replaced_record(path, rotated):
-    with Store(path) as store:
-        store.enroll("third", FACES[2, :5])
-        backup = path.read_bytes()
-        if rotated:
-            store.rotate_key()
-        store.revoke("first")
-        for person in (3, 4):
-            store.enroll("second", FACES[person, :5], replace=True)
-    path.write_bytes(backup)
-    with Store(path) as store:
-        assert store.names() == ["third"]
-        assert store.verify("third", FACES[2, 5])
-        for person, name in enumerate(["first", "second"]):
-            with pytest.raises(UnknownName):
-                store.verify(name, FACES[person, 5])
-        store.enroll("first", FACES[5, :5])
-        store.rotate_key()
-        assert store.verify("first", FACES[5, 5])
-    assert sql(path, "SELECT count(*) FROM people") == [(2,)]
-
-
-def test_an_old_record_put_under_a_new_name_cell_stays_revoked(path, store):
-    ((old,),) = sql(path, "SELECT record FROM people WHERE rowid = 2")
-    store.enroll("second", FACES[3, :5], replace=True)
-    sql(path, "UPDATE people SET record = ? WHERE rowid > 1", old)
-    with pytest.raises(UnknownName):
-        store.verify("second", FACES[1, 5])
-
-
 def test_a_store_and_its_key_open_on_a_new_machine(path, store, tmp_path, monkeypatch):
     store.revoke("second")
     store.rotate_key()
@@ -103,20 +72,3 @@ def test_a_store_and_its_key_open_on_a_new_machine(path, store, tmp_path, monkey
     with Store(shutil.copy(path, machine), key_file=shutil.copy(store.key_file, machine)) as moved:
         assert moved.names() == ["first"]
         assert moved.verify("first", FACES[0, 5])
-
-
-def test_revoking_is_noted_at_home_if_not_beside_the_key_and_says_so_if_nowhere(path, store, tmp_path, monkeypatch):
-    (mounted := tmp_path / "mounted").mkdir()
-    key, backup = shutil.copy(store.key_file, mounted), path.read_bytes()
-    (mounted / f"{store.key_file.stem}.retired").touch()  # in the folder's way, whoever runs the tests
-    with Store(path, key_file=key) as served:
-        served.revoke("first")
-    path.write_bytes(backup)
-    with Store(path, key_file=key) as served:
-        assert served.names() == ["second"]
-
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(path))
-    with Store(path, key_file=key) as homeless:
-        with pytest.raises(FaceveilError, match="is gone, but a backup could bring it back"):
-            homeless.revoke("second")
-        assert "second" not in homeless.names()

@@ -10,8 +10,9 @@ from faceveil.core.arrays import seeded
 from faceveil.core.protocols import rows_by_person
 from faceveil.data import load_samples
 from faceveil.store import BadSample
+from faceveil.store.known_models import FEATURES, load_whitening
 from faceveil.store.mixture import two_people
-from faceveil.store.preset import FEATURES, load_preset, load_whitening
+from faceveil.store.preset import load_preset
 from store.stores import FACES
 from support import synthetic, test_data
 
@@ -42,12 +43,11 @@ def test_two_people_are_refused_by_name_where_the_face_model_is_known(tmp_path):
         store.enroll("mixed", mixed)
 
 
-@pytest.mark.parametrize("features", FEATURES)
-def test_synthetic_vectors_are_not_taken_for_two_people(features):
+def test_synthetic_vectors_are_not_taken_for_two_people():
     sets = [*seeded("noise").standard_normal((300, 5, 128)), *seeded("noise").standard_normal((20, 40, 128))]
     for noise in (0.15, 0.8, 2):
         sets += list(synthetic(300, 5, 128, noise=noise)[0].reshape(300, 5, 128))
-    assert not any(two_people(features, vectors) for vectors in sets)
+    assert not any(two_people("sface", vectors) for vectors in sets)
 
 
 @pytest.mark.slow

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -14,14 +13,10 @@ from PIL import Image
 
 from faceveil import FaceveilError, Store
 from faceveil.cli import main
-from faceveil.features import dlib
 from faceveil.store import BadSample, NoFace, UnclearFace
 from faceveil.store.preset import load_preset
 from faceveil.store.samples import read_sample
-from support import BIN, ROOT, encoded, test_data, write_files
-
-needs_sface = pytest.mark.skipif(not os.environ.get("FACEVEIL_MODELS"), reason="FACEVEIL_MODELS is not set")
-needs_dlib = pytest.mark.skipif(not dlib.is_installed(), reason="the dlib extra is not installed")
+from support import BIN, ROOT, encoded, needs_dlib, needs_sface, test_data, write_files
 
 
 @pytest.fixture
@@ -32,12 +27,33 @@ def office(tmp_path, orl):
 
 
 @needs_sface
-def test_a_photo_may_be_a_path_bytes_an_open_file_or_a_picture(office, orl, tmp_path):
+def test_a_photo_may_be_a_path_bytes_an_open_file_a_picture_or_a_frame(office, orl, tmp_path):
     for row, expected in ((7, True), (17, False)):
         content = encoded(orl.values[row])
         (path := tmp_path / "photo").write_bytes(content)
-        for photo in (path, content, io.BytesIO(content), Image.open(io.BytesIO(content))):
+        frames = [np.dstack([orl.values[row]] * colours)[..., ::-1] for colours in (1, 3, 4)]
+        for photo in (path, content, io.BytesIO(content), Image.open(io.BytesIO(content)), orl.values[row], *frames):
             assert office.verify("first", photo) == expected
+            office.unlock("first")
+
+
+@needs_sface
+def test_frames_are_rgb_and_enroll_as_a_list_or_as_one_array(office, orl):
+    from matplotlib.cbook import get_sample_data
+
+    photo = Image.open(get_sample_data("grace_hopper.jpg"))
+    as_photo, as_rgb, as_bgr = (
+        read_sample(office.system, sample).inputs for sample in (photo, np.array(photo), np.array(photo)[..., ::-1])
+    )
+    assert np.array_equal(as_rgb, as_photo)
+    assert not np.allclose(as_bgr, as_photo)
+
+    frames = orl.values[10:15, :, :, None].repeat(3, axis=3)
+    for name, samples in {"array": frames, "list": list(frames), "grey": orl.values[10:15]}.items():
+        office.enroll(name, samples)
+        assert office.verify(name, orl.values[17])
+    with pytest.raises(BadSample, match="a photo as uint8"):
+        office.verify("first", frames[0] / 255)
 
 
 @needs_sface
@@ -147,7 +163,13 @@ def test_every_cell_of_the_walk_through_runs_twice(tmp_path, features):
 
     cells = json.loads((tmp_path / "out.ipynb").read_text())["cells"]
     printed = "".join("".join(output.get("text", "")) for cell in cells for output in cell.get("outputs", []))
-    for words in ("100% of the 65,536", "still running: wait", "is not the key of", "backup:  []", "stolen record: 0"):
+    for words in (
+        "100% of the 65,536",
+        "running: wait",
+        "is not the key of",
+        "restoring: []",
+        "stolen record: 0",
+    ):
         assert words in printed
     assert re.findall(r"(?:PIN|alone): +(\w+)", printed) == ["True", "False", "False"] * 2
     assert not [path for path in tmp_path.rglob("*") if "key" in path.name or path.suffix == ".db"]

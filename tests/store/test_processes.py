@@ -2,7 +2,9 @@ import multiprocessing
 import time
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from faceveil import Store
@@ -29,8 +31,14 @@ def rotate(path, prefix, acknowledge, limit):
 def renew(path, prefix, acknowledge, limit):
     with Store(path) as store:
         acknowledge.send("first")
-        while True:
+        for _ in range(limit) if limit else count():
             store.enroll("renewed-0", FACES[0, :5], replace=True)
+
+
+def restore(path, prefix, acknowledge, limit):
+    acknowledge.send("first")
+    while True:
+        Store.restore(path, path.with_name("backup.db"))
 
 
 def start_writer(path, prefix, limit=None, work=write):
@@ -50,6 +58,7 @@ def received(receiver):
 def assert_whole(path, acknowledged):
     with Store(path) as store:
         assert set(acknowledged) <= set(store.names())
+        assert set(store.names()) <= {event.name for event in store.events()}
         assert all(store.verify(name, FACES[int(name.split("-")[1]) % 20, 5]) for name in store.names() if "-" in name)
     assert sql(path, "PRAGMA integrity_check") == [("ok",)]
 
@@ -72,6 +81,16 @@ def test_200_kills_in_the_middle_of_writes_lose_nothing(path):
     assert_whole(path, acknowledged)
 
 
+def test_several_processes_renew_one_record_at_once(path):
+    with Store(path) as store:
+        store.enroll("renewed-0", FACES[0, :5])
+    writers = [start_writer(path, number, 10, renew) for number in range(3)]
+    for process, _ in writers:
+        process.join()
+    assert [process.exitcode for process, _ in writers] == [0] * 3
+    assert_whole(path, ["renewed-0"])
+
+
 def test_8_concurrent_writers_lose_nothing(path):
     writers = [start_writer(path, number, 25) for number in range(8)]
     acknowledged = [name for _, receiver in writers for name in received(receiver)]
@@ -79,11 +98,12 @@ def test_8_concurrent_writers_lose_nothing(path):
     assert_whole(path, acknowledged)
 
 
-@pytest.mark.parametrize("work", [rotate, renew])
-def test_a_kill_at_any_point_of_rotating_or_renewing_loses_nothing(path, tmp_path, work):
+@pytest.mark.parametrize("work", [rotate, renew, restore])
+def test_a_kill_at_any_point_of_rotating_renewing_or_restoring_loses_nothing(path, tmp_path, work):
     with Store(path) as store, Store.create(tmp_path / "other.db", small_system(), key_file=store.key_file) as other:
         store.enroll("renewed-0", FACES[0, :5])
         other.enroll("other-1", FACES[1, :5])
+        store.backup(path.with_name("backup.db"))
     journal, mid_write = path.with_name("s.db-journal"), 0
     for attempt in range(60):
         process, receiver = start_writer(path, attempt, work=work)
@@ -98,6 +118,34 @@ def test_a_kill_at_any_point_of_rotating_or_renewing_loses_nothing(path, tmp_pat
     assert mid_write > 5
     with Store(tmp_path / "other.db", key_file=store.key_file) as other:
         assert other.verify("other-1", FACES[1, 5])
+
+
+def upgrade(path, prefix, acknowledge, limit):
+    with Store(path, key_file=path.with_name("test.key")) as store:
+        acknowledge.send("open")
+        store.unlock("synthetic")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_kill_at_any_point_of_an_upgrade_loses_nothing(tmp_path, version):
+    formats, mid_write = set(), 0
+    for attempt in range(40):
+        folder = Path(__file__).with_name(f"format-{version}").copy(tmp_path / str(attempt))
+        (folder / "test.key").chmod(0o600)
+        process, receiver = start_writer(folder / "lock.db", attempt, work=upgrade)
+        receiver.recv()
+        while not (folder / "lock.db-journal").exists() and process.is_alive():
+            pass
+        process.join(seeded("kill", attempt).random() / 300 * (attempt % 3) ** 6)
+        process.kill()
+        process.join()
+        mid_write += (folder / "lock.db-journal").exists()
+        with Store(folder / "lock.db", key_file=folder / "test.key") as store:
+            formats |= set(sql(store.path, "PRAGMA user_version")[0])
+            assert store.verify("synthetic", np.load(folder / "probes.npy")[0])
+            assert [event.event for event in store.events()].count("upgraded") == 1
+    assert mid_write > 3
+    assert formats == {version, 3}
 
 
 def test_writers_lose_nothing_while_two_stores_rotate_their_shared_key(path, tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 from faceveil import FaceveilError, Store
 from faceveil.core.arrays import seeded
 from faceveil.store import AlreadyEnrolled, BadName, BadPin, BadSample, Throttled, UnknownName
+from faceveil.store.pin import check_pin, is_easy_to_guess
 from faceveil.store.preset import load_preset
 from store.stores import FACES, QUICK_PIN, SCHEMES, small_system, sql
 
@@ -33,6 +34,55 @@ def test_enrolling_twice_needs_a_flag_and_renews_the_record(store):
     assert store.verify("first", FACES[0, 5])
     store.enroll("first", FACES[0, :5], replace=True)
     assert len(np.intersect1d(old["template"], store.record("first")["template"])) == 0
+
+
+@pytest.mark.parametrize("samples", [FACES[2, :5], FACES[[0, 2, 3, 4, 5], 0]])
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_record_is_not_replaced_by_samples_that_it_rejects(tmp_path, scheme, samples):
+    with Store.create(tmp_path / "s.db", small_system(scheme)) as store:
+        store.enroll("first", FACES[0, :5])
+        with pytest.raises(BadSample, match=r"does not accept most of these samples.*revoke it first"):
+            store.enroll("first", samples, replace=True)
+        assert [store.verify("first", FACES[person, 5]) for person in (0, 2)] == [True, False]
+        store.enroll("first", FACES[0, 1:], replace=True)
+        store.revoke("first")
+        store.enroll("first", FACES[2, :5])
+        assert [store.verify("first", FACES[person, 5]) for person in (0, 2)] == [False, True]
+
+
+def test_replacing_needs_the_pin_and_gives_a_guesser_no_more_tries(tmp_path):
+    with Store.create(tmp_path / "s.db", small_system(pin=QUICK_PIN), free_attempts=2) as store:
+        store.enroll("first", FACES[0, :5], pin="493817")
+        store.enroll("first", FACES[0, :5], pin="493817", replace=True)
+        for guess in ("493818", "493819"):
+            with pytest.raises(BadSample, match="after a forgotten PIN"):
+                store.enroll("first", FACES[0, :5], pin=guess, replace=True)
+        with pytest.raises(Throttled):
+            store.enroll("first", FACES[0, :5], pin="493817", replace=True)
+
+
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize(("enrolled", "new"), [("Ann", "ann"), ("ZOË", "zoe\u0308"), ("Strauß", "STRAUSS")])
+def test_a_name_that_differs_only_in_case_is_refused_until_the_first_is_revoked(store, enrolled, new, replace):
+    store.enroll(enrolled, FACES[2, :5])
+    with pytest.raises(AlreadyEnrolled, match="only in case"):
+        store.enroll(new, FACES[2, :5], replace=replace)
+    store.revoke(enrolled)
+    store.enroll(new, FACES[2, :5], replace=replace)
+
+
+@pytest.mark.parametrize(
+    "pin", ["0000", "1234", "4321", "7890", "123456", "1212", "123123", "112233", "2580", "1984", "Qwerty", "１２３４"]
+)
+def test_a_pin_that_a_guesser_tries_first_is_refused_for_a_new_record_only(pin):
+    with pytest.raises(BadPin, match="tries first"):
+        check_pin(QUICK_PIN, pin, is_new=True)
+    check_pin(QUICK_PIN, pin)
+
+
+def test_hardly_any_random_pin_is_refused():
+    pins = [f"{number:06d}" for number in seeded("pins").integers(10**6, size=5000)]
+    assert np.mean([is_easy_to_guess(pin) for pin in pins]) < 0.01
 
 
 @pytest.mark.parametrize(
@@ -69,7 +119,7 @@ def test_failures_are_throttled_for_that_name_across_processes_and_ever_longer(p
     assert not store.verify("first", FACES[9, 0])
 
 
-def test_the_file_shows_nothing_and_revoking_leaves_no_trace(path, store):
+def test_the_file_shows_nothing_and_revoking_overwrites_the_record(path, store):
     store.verify("first", FACES[5, 0])
     content, (row,) = path.read_bytes(), sql(path, "SELECT * FROM people WHERE tag IN (SELECT tag FROM failures)")
     for secret in (b"first", store.record("first")["salt"].tobytes(), store.system.scheme.centre.tobytes()[:16]):
@@ -102,6 +152,10 @@ def test_no_cell_shows_the_length_of_a_name(path, store):
         store.enroll(name, FACES[2, :5])
     assert len(sql(path, "SELECT DISTINCT length(tag), length(name), length(record) FROM people")) == 1
     assert len(store.names()) == 4
+    for name in ("x", "\U0001f600" * 256):
+        assert [store.verify(name, FACES[person, 5]) for person in (2, 3)] == [True, False]
+    for table in ("changes", "verifications"):
+        assert len(sql(path, f"SELECT DISTINCT length(entry) FROM {table}")) == 1
 
 
 def test_vectors_may_come_as_bytes_or_as_an_open_file(store):

@@ -37,12 +37,16 @@ OVERRIDE = "or pass --allow-weak"
 
 @dataclass(frozen=True)
 class Wishes:
-    """`whitening` holds a `centre` and a `whitening` that need not be fitted, because the face model has a preset."""
+    """For a face model that has a preset, `whitening` holds its `centre` and `whitening`, which need not be fitted.
+
+    `refused` says of each sample whether the store would refuse it as too poor.
+    """
 
     features: FeatureSettings
     fmr: float = 0.001
     enroll_samples: int = 5
     whitening: Arrays = field(default_factory=dict)
+    refused: Array | None = None
     allow_weak: bool = False
     seed: int = 0
 
@@ -73,7 +77,7 @@ def calibrate(inputs: Array, people: Array, scheme: Any, wishes: Wishes) -> Cali
     if Traits.of(scheme).has_shapes:
         scheme = replace(scheme, o=paper_shape(extractor.space.kind == "bits", vectors.shape[1]))
 
-    group = Group(vectors, people, held_out, wishes.enroll_samples, wishes.seed)
+    group = Group(vectors, people, held_out, wishes.enroll_samples, wishes.seed, refused=wishes.refused)
     # A fit is not neutral towards its own people, and they may well be the store's users too.
     able = [rows for rows in fitted if len(rows) > wishes.enroll_samples][:MAX_HELD_OUT]
     fitted_group = replace(group, rows=able) if len(able) > 1 else None
@@ -105,10 +109,14 @@ class Group:
     enroll_samples: int
     seed: int = 0
     probes_each: int = MAX_PROBES_EACH
+    refused: Array | None = None  # for each of the vectors, whether a store would refuse it as too poor
 
     def cohort(self, *purpose: object, shuffled: bool = True) -> Cohort:
         rng, size = seeded(self.seed, "calibration", *purpose), self.enroll_samples
         rows = [rng.permutation(own) if shuffled else own for own in self.rows]
+        if self.refused is not None:
+            rows = [_usable_first(own, self.refused[own], size) for own in rows]
+            rows = [own for own in rows if not self.refused[own[:size]].any()]  # the others cannot enroll
         enroll_rows = np.array([own[:size] for own in rows])
         probe_rows = np.concatenate([own[size:][: self.probes_each] for own in rows])
         if len(rows) * len(probe_rows) < FEW_COMPARISONS:  # enrollment samples are impostors to everyone else
@@ -122,7 +130,19 @@ class Group:
         """
         rounds = min(max(1, round(probes / len(self.cohort().probe_rows))), MAX_ROUNDS)
         cohorts = [self.cohort(purpose, number, shuffled=number % 2 == 1) for number in range(rounds)]
-        return Evidence(Scores.pooled([score(scheme, cohort) for cohort in cohorts]))
+        return Evidence(self.with_refusals(Scores.pooled([score(scheme, cohort) for cohort in cohorts])))
+
+    def with_refusals(self, scores: Scores) -> Scores:
+        """Put each refused probe as far from every record as the furthest stranger, so that it counts as rejected."""
+        if self.refused is None:
+            return scores
+        return replace(scores, distance=np.where(self.refused[scores.row], scores.distance.max(), scores.distance))
+
+
+def _usable_first(rows: Array, is_refused: Array, size: int) -> Array:
+    """Someone whose photo is refused takes another, so they enroll from their first `size` usable ones."""
+    enrolled = rows[~is_refused][:size]
+    return np.r_[enrolled, rows[~np.isin(rows, enrolled)]]
 
 
 def opening_costs(lock: Lock, victims: Cohort) -> OpeningCosts:
@@ -134,11 +154,12 @@ def opening_costs(lock: Lock, victims: Cohort) -> OpeningCosts:
 def _hold_out(people: Array, wishes: Wishes, *, everyone: bool) -> tuple[list[Array], list[Array]]:
     """The rows of each held-out person, and of each one to fit on. A third of those who can enroll are fitted on."""
     by_person, size = rows_by_person(people), wishes.enroll_samples
-    able = seeded(wishes.seed, "calibration").permutation(np.flatnonzero(np.bincount(people) > size))
+    usable_counts = np.bincount(people, weights=None if wishes.refused is None else ~wishes.refused)
+    able = seeded(wishes.seed, "calibration").permutation(np.flatnonzero(usable_counts > size))
     needed = MIN_PEOPLE_IF_WEAK if wishes.allow_weak else MIN_PEOPLE
     if len(able) < needed:
         raise FaceveilError(
-            f"calibration needs {needed} people with more than {size} samples each, and has {len(able)}: "
+            f"calibration needs {needed} people with more than {size} usable samples each, and has {len(able)}: "
             f"add people{'' if wishes.allow_weak else ', ' + OVERRIDE}"
         )
     chosen = set(able[: min(len(able) if everyone else len(able) * 2 // 3, MAX_HELD_OUT)])

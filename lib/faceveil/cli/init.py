@@ -5,11 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from faceveil.cli.promises import Promise
 from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
 from faceveil.display.units import percent, target
-from faceveil.store import preset
+from faceveil.store import known_models, preset
+from faceveil.store.gate import fit_gate, known_gate
 from faceveil.store.system import System
 
 if TYPE_CHECKING:
@@ -28,10 +31,10 @@ class Source(NamedTuple):
 
 def from_preset(features: str | None, scheme: str, fmr: float) -> Promise:
     features = features or DEFAULT_FEATURES
-    if features not in preset.FEATURES or scheme not in preset.SCHEMES:
+    if features not in known_models.FEATURES or scheme not in preset.SCHEMES:
         raise FaceveilError(
-            f"there is no preset for {scheme} on {features!r}: choose --features {' or '.join(preset.FEATURES)} and "
-            f"--scheme {' or '.join(preset.SCHEMES)}, or calibrate on your own people with --from"
+            f"there is no preset for {scheme} on {features!r}: choose --features {' or '.join(known_models.FEATURES)} "
+            f"and --scheme {' or '.join(preset.SCHEMES)}, or calibrate on your own people with --from"
         )
     found = preset.load_preset(features, scheme)
     if fmr < found.fmr:
@@ -59,8 +62,13 @@ def from_people(data: str | Path, features: str | None, scheme: str, fmr: float,
     from faceveil.schemes.gan_rp import GanRp
 
     source = _read_run(Path(data), features) if _is_run(Path(data)) else _read_data(data, features)
-    whitening = preset.load_whitening(source.features) if source.features in preset.FEATURES else {}
-    wishes = replace(source.wishes, fmr=fmr, whitening=whitening, allow_weak=allow_weak)
+    is_known = source.features in known_models.FEATURES
+    whitening = known_models.load_whitening(source.features) if is_known else {}
+    has_own_gate = not is_known and source.inputs.ndim == 2 and len(np.unique(source.people)) > 2
+    own_gate = fit_gate(source.inputs, source.people) if has_own_gate else None
+    gate = own_gate or known_gate(source.features)
+    refused = gate.refuses(source.inputs) if gate else None
+    wishes = replace(source.wishes, fmr=fmr, whitening=whitening, refused=refused, allow_weak=allow_weak)
     schemes: dict[str, Any] = preset.SCHEMES | {"gan_rp": partial(GanRp, **source.gan_settings)}
     found = calibrate(source.inputs, source.people, schemes[scheme](), wishes)
 
@@ -74,8 +82,9 @@ def from_people(data: str | Path, features: str | None, scheme: str, fmr: float,
         scheme=found.scheme,
         threshold=found.threshold,
         enroll_samples=wishes.enroll_samples,
+        own_gate=own_gate,
     )
-    return Promise(system, found.measured, found.costs, _warnings(found, source, fmr))
+    return Promise(system, found.measured, found.costs, _warnings(found, source, wishes))
 
 
 def _is_run(path: Path) -> bool:
@@ -128,12 +137,15 @@ def _absolute(features: str) -> str:
     return str(Path(features).expanduser().absolute()) if features.lower().endswith(".onnx") else features
 
 
-def _warnings(found: Calibration, source: Source, fmr: float) -> list[str]:
+def _warnings(found: Calibration, source: Source, wishes: Wishes) -> list[str]:
     from faceveil.benchmark.tuning import MAX_FNMR
     from faceveil.data.account import BURST_SHARE
     from faceveil.data.copies import usual_distances
 
+    fmr = wishes.fmr
     warnings = []
+    if wishes.refused is not None and wishes.refused.any():
+        warnings.append(f"Of your {len(source.inputs):,} samples, the store would refuse {wishes.refused.sum():,}.")
     if found.fmr_bound > fmr:
         warnings.append(
             f"These people are too few to prove an FMR of {target(fmr)}. With 95% confidence they show only that it is "

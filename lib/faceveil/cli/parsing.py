@@ -53,6 +53,6 @@ def command(
         parser.add_argument("-h", "--help", action=_LoneHelp, nargs=0, help="show this help message and exit")
     parser.set_defaults(command=function, passes_options_on=False)
     for positional in positionals:
-        kind = Path if positional in ("store", "sample") else str
+        kind = Path if positional in ("store", "sample", "file") else str
         parser.add_argument(positional, metavar=positional.upper(), type=kind)
     return parser

@@ -25,6 +25,7 @@ class Promise:
         lines = [
             f"Scheme {system.scheme_name}, on {features}, enrolling from {system.enroll_samples} samples.",
             "Expect these shares of owners rejected (FNMR) and of strangers accepted (FMR), with 95% intervals.",
+            *(["An owner whose sample is refused as too poor counts as rejected."] if system.gate else []),
             *self._rates(),
             *self.warnings,
             *(self._costs(self.costs) if self.costs else [self._trade()]),

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from faceveil.cli.parsing import ACCEPTED, REJECTED, command, count
+from faceveil.cli.store_output import describe_restore, listed, print_csv
 from faceveil.core.errors import FaceveilError
 
 if TYPE_CHECKING:
@@ -25,24 +26,34 @@ def add_commands(commands: Any) -> None:
     init.add_argument(
         "--attempts", type=count, default=5, metavar="N", help="failures before waiting (default: %(default)s)"
     )
+    init.add_argument(
+        "--log-days", type=count, default=90, metavar="N", help="days to keep verifications (default: %(default)s)"
+    )
     init.add_argument("--allow-weak", action="store_true", help="allow PCA or binary features, or too few people")
 
     enroll = command(commands, _enroll, "enroll a person, or everyone in a folder", "store")
     enroll.add_argument("name", nargs="?", metavar="NAME")
     enroll.add_argument("samples", nargs="*", type=Path, metavar="SAMPLE", help="a photo, a .npy file or a folder")
     enroll.add_argument("--people", type=Path, metavar="FOLDER", help="one subfolder for each person")
-    enroll.add_argument("--replace", action="store_true", help="renew the record of a name that is enrolled")
+    enroll.add_argument("--replace", action="store_true", help="renew a record, from samples that it accepts")
     enroll.add_argument("--allow-few", action="store_true", help="allow fewer samples than the error rates assume")
 
     summary = "verify one photo or vector: exit status 0 accepted, 1 rejected, 2 error"
     command(commands, _verify, summary, "store", "name", "sample", gives_verdict=True)
-    revoke = command(commands, _revoke, "remove a person, leaving no trace in the store", "store")
+    revoke = command(commands, _revoke, "erase a person's record, and end those in backups", "store")
     whom = revoke.add_mutually_exclusive_group(required=True)
     whom.add_argument("name", nargs="?", metavar="NAME")
     whom.add_argument("--damaged", action="store_true", help="remove the rows that list reports as damaged")
-    command(commands, _list, "print the enrolled names", "store")
+    listing = command(commands, _list, "print the enrolled names", "store")
+    listing.add_argument("--dates", action="store_true", help="as CSV, with when each record was made and last used")
     command(commands, _unlock, "end a name's wait after failed verifications", "store", "name")
     command(commands, _rotate_key, "encrypt the store under a new key", "store")
+    command(commands, _backup, "copy the store to a new file, even while it is in use", "store", "file")
+    command(commands, _restore, "give the store the people of a backup, less those revoked since", "store", "file")
+    log = command(commands, _log, "print what happened in the store, as CSV", "store")
+    what = log.add_mutually_exclusive_group()
+    what.add_argument("name", nargs="?", metavar="NAME", help="only this person's events")
+    what.add_argument("--keep-days", type=count, metavar="N", help="forget verifications after this time from now on")
 
 
 def _share(text: str) -> float:
@@ -68,7 +79,7 @@ def _init(options: argparse.Namespace) -> None:
     else:
         promise = from_preset(options.features, options.scheme, options.fmr)
     system = replace(promise.system, pin=PinHash() if options.pin else None)
-    with Store.create(options.store, system, free_attempts=options.attempts) as store:
+    with Store.create(options.store, system, free_attempts=options.attempts, log_days=options.log_days) as store:
         print(replace(promise, system=system))
         print(f"Created {options.store}. Its key is {store.key_file}: back that up, apart from the store.")
 
@@ -93,8 +104,8 @@ def _enroll_everyone(store: Store, options: argparse.Namespace) -> None:
     if not folders:
         raise FaceveilError(f"{options.people} has no subfolders: give each person one, named as they are")
 
-    from faceveil.store import AlreadyEnrolled, BadName, BadPin, BadSample
-    from faceveil.store.store import plain_name
+    from faceveil.store import AlreadyEnrolled, BadName, BadPin, BadSample, Throttled
+    from faceveil.store.names import plain_name
 
     piped = _piped_pins() if store.system.pin and not _is_terminal() else None
     failed = []
@@ -104,7 +115,7 @@ def _enroll_everyone(store: Store, options: argparse.Namespace) -> None:
             if piped is not None and pin is None:
                 raise BadPin("standard input has no line NAME<TAB>PIN for this name")
             _enroll_person(store, folder.name, [folder], pin, options)
-        except (AlreadyEnrolled, BadName, BadPin, BadSample, FileNotFoundError) as error:
+        except (AlreadyEnrolled, BadName, BadPin, BadSample, Throttled, FileNotFoundError) as error:
             whose = "" if repr(folder.name) in str(error) else f"{folder.name!r}: "
             _warn(f"not enrolled: {whose}{error}")
             failed.append(folder.name)
@@ -128,18 +139,25 @@ def _verify(options: argparse.Namespace) -> int:
 def _revoke(options: argparse.Namespace) -> None:
     with _open(options) as store:
         if options.damaged:
+            before = {*store.names(), *store.outdated()}
             print(f"damaged rows revoked: {store.revoke_damaged()}")
+            for name in sorted(before - {*store.names(), *store.outdated()}):
+                print(f"revoked {name}")
         else:
             store.revoke(options.name)
             print(f"revoked {options.name}")
+            _warn("Earlier backups still hold this person. Restoring one revives nobody, but only deleting it erases.")
 
 
 def _list(options: argparse.Namespace) -> None:
     with _open(options) as store:
-        for name in store.names():
-            print(name)
+        if options.dates:
+            print_csv(("name", "made", "last_used"), store.dates())
+        else:
+            for name in store.names():
+                print(name)
         if outdated := store.outdated():
-            _warn(f"not enrolled, as revoked or replaced since this copy was made: {', '.join(map(repr, outdated))}")
+            _warn(f"not enrolled, as revoked or replaced since this copy was made: {listed(outdated)}")
         if damaged := store.damaged():
             _warn(f"damaged rows: {damaged}. Revoke or replace them by name, or run faceveil revoke STORE --damaged")
 
@@ -152,8 +170,37 @@ def _unlock(options: argparse.Namespace) -> None:
 
 def _rotate_key(options: argparse.Namespace) -> None:
     with _open(options) as store:
-        store.rotate_key()
+        if erased := store.rotate_key():
+            print(f"Erased, as revoked or replaced since this copy was made: {listed(erased)}")
     print(f"{options.store} has a new key, the last line of {store.key_file}: back that file up again.")
+
+
+def _backup(options: argparse.Namespace) -> None:
+    with _open(options) as store:
+        store.backup(options.file)
+    print(f"Backed up {options.store} to {options.file}. It opens only with {store.key_file}: keep the two apart.")
+
+
+def _restore(options: argparse.Namespace) -> None:
+    from faceveil.store import Store
+
+    print(describe_restore(Store.restore(options.store, options.file), options.store))
+
+
+def _log(options: argparse.Namespace) -> None:
+    from faceveil.store import BrokenLog
+    from faceveil.store.log import Event
+
+    with _open(options) as store:
+        if options.keep_days:
+            store.keep_verifications(options.keep_days)
+            print(f"Verifications are now forgotten after {options.keep_days} days.")
+            return
+        try:
+            print_csv(Event._fields, store.events(options.name))
+        except BrokenLog as error:
+            print_csv(Event._fields, error.events)
+            raise
 
 
 def _open(options: argparse.Namespace) -> Store:
@@ -182,7 +229,7 @@ def _pin(store: Store, name: str, *, is_new: bool = False) -> str | None:
 def _piped_pins() -> dict[str, str]:
     """By name, since an order could give a PIN to the wrong person. No message quotes a line, which may hold a PIN."""
     from faceveil.store import BadPin
-    from faceveil.store.store import plain_name
+    from faceveil.store.names import plain_name
 
     pins: dict[str, str] = {}
     for number, line in enumerate(_piped_lines(), 1):

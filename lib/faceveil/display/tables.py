@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from faceveil.core.spreadsheets import as_text
 from faceveil.display.units import decimals_for
 
 LOW, HIGH, CHANCE, NOTE, TITLE = BESIDE = (" low", " high", " chance", " note", " title")
@@ -39,11 +40,10 @@ class Column(NamedTuple):
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
     guarded = {}
     for name, cells in table.select_dtypes(["object", "str"]).items():
-        formulas = {cell for cell in cells.unique() if isinstance(cell, str) and re.match(r"[=+\-@\t\r]", cell)}
-        guarded[name] = cells.replace({cell: f"'{cell}" for cell in formulas}) if formulas else cells
+        formulas = {cell: as_text(cell) for cell in cells.unique() if isinstance(cell, str) and as_text(cell) != cell}
+        guarded[name] = cells.replace(formulas) if formulas else cells
     return table.assign(**guarded).to_csv(index=False, lineterminator="\n").encode(errors="backslashreplace")
 
 

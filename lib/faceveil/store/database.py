@@ -8,18 +8,25 @@ from threading import Lock
 
 from faceveil.core.errors import FaceveilError
 from faceveil.store import disk
+from faceveil.store.errors import Damaged
 
 APPLICATION_ID = int.from_bytes(b"FVL1")
-NEWEST_FORMAT = 2
+NEWEST_FORMAT = 3
 BUSY_SECONDS = 60
 STRICT_TABLES_SINCE = (3, 37)  # format 1 has them
-SCHEMA = f"""
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {NEWEST_FORMAT};
-CREATE TABLE store (id BLOB NOT NULL, system BLOB NOT NULL, free_attempts INTEGER NOT NULL);
-CREATE TABLE people (tag BLOB PRIMARY KEY, name BLOB NOT NULL, record BLOB NOT NULL);
-CREATE TABLE failures (tag BLOB PRIMARY KEY, count INTEGER NOT NULL, latest REAL NOT NULL);
-"""
+HEADER_BYTES = 100
+FIRST_TABLES = (
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    "CREATE TABLE store (id BLOB NOT NULL, system BLOB NOT NULL, free_attempts INTEGER NOT NULL)",
+    "CREATE TABLE people (tag BLOB PRIMARY KEY, name BLOB NOT NULL, record BLOB NOT NULL)",
+    "CREATE TABLE failures (tag BLOB PRIMARY KEY, count INTEGER NOT NULL, latest REAL NOT NULL)",
+)
+TABLES_OF_FORMAT_3 = (
+    "PRAGMA user_version = 3",
+    "CREATE TABLE state (place TEXT NOT NULL, log BLOB NOT NULL)",
+    "CREATE TABLE changes (number INTEGER PRIMARY KEY, entry BLOB NOT NULL)",
+    "CREATE TABLE verifications (number INTEGER PRIMARY KEY, entry BLOB NOT NULL)",
+)
 # A write-ahead log would keep a revoked record. EXTRA makes the journal's removal, which is the commit, durable.
 PRAGMAS = "PRAGMA journal_mode = DELETE; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON;"
 SIGNS_OF_DAMAGE = ("CORRUPT", "NOTADB", "ERROR", "CONSTRAINT", "MISMATCH")
@@ -32,21 +39,44 @@ def refuse_existing(path: Path) -> None:
         raise FaceveilError(f"the folder {path.parent} does not exist: create it first")
 
 
-def create(path: Path, store_id: bytes, system: bytes, free_attempts: int) -> None:
+@contextmanager
+def new_database(path: Path) -> Iterator[sqlite3.Connection]:
+    """Yield an empty database, which appears at `path` only once it is whole."""
+    refuse_existing(path)
     with _explained(path), disk.new_file(path) as draft, closing(_connect(draft)) as connection:
-        connection.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {SCHEMA}")
-        connection.execute("INSERT INTO store VALUES (?, ?, ?)", (store_id, system, free_attempts))
+        connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
+        yield connection
+
+
+def add_first_tables(connection: sqlite3.Connection, store_id: bytes, system: bytes, free_attempts: int) -> None:
+    for statement in FIRST_TABLES:
+        connection.execute(statement)
+    connection.execute("INSERT INTO store VALUES (?, ?, ?)", (store_id, system, free_attempts))
+
+
+def add_tables_of_format_3(connection: sqlite3.Connection, place: str) -> None:
+    for statement in TABLES_OF_FORMAT_3:
+        connection.execute(statement)
+    connection.execute("INSERT INTO state VALUES (?, x'')", (place,))
+
+
+def has_log(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("SELECT name FROM sqlite_master WHERE name = 'state'").fetchall())
 
 
 class Database:
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise FaceveilError(f"there is no store at {path}: create one with faceveil init")
-        self.path, self._turn, self._is_closed = path, Lock(), False
+        if path.stat().st_size < HEADER_BYTES:
+            raise Damaged(f"{path} is empty or cut short: restore a backup")
+        self.path = path
+        self._turn = Lock()
+        self._is_closed = False
         with _explained(path):
             self._connection = _connect(path)
             try:
-                self.format = self._read_format()
+                self.format(self._connection)
                 self._connection.executescript(PRAGMAS)
             except BaseException:
                 self.close()
@@ -66,9 +96,10 @@ class Database:
                 self._connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 yield self._connection
 
-    def _read_format(self) -> int:
-        (application,) = self._connection.execute("PRAGMA application_id").fetchone()
-        (version,) = self._connection.execute("PRAGMA user_version").fetchone()
+    def format(self, connection: sqlite3.Connection) -> int:
+        """Return the file's format. Each transaction asks, since another process may have upgraded it."""
+        (application,) = connection.execute("PRAGMA application_id").fetchone()
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
         if application != APPLICATION_ID or version < 1:
             raise FaceveilError(f"{self.path} is not a faceveil store: create one with faceveil init")
         if version > NEWEST_FORMAT:
@@ -91,7 +122,14 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, UnicodeDecodeError) as error:
-        kind = getattr(error, "sqlite_errorname", "SQLITE_ERROR").split("_")[1]
+        name = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
+        kind = name.split("_")[1]
         if kind in SIGNS_OF_DAMAGE:
-            raise FaceveilError(f"{path} is damaged or is no store ({error}): restore a backup") from None
+            raise Damaged(f"{path} is damaged, is cut short or is no store ({error}): restore a backup") from None
+        if kind == "BUSY":
+            raise FaceveilError(
+                f"another command holds the store {path}, and did not finish within {BUSY_SECONDS} s: try again"
+            ) from None
+        if name == "SQLITE_READONLY_DBMOVED":
+            raise FaceveilError(f"{path} was moved or replaced while this Store had it open: open it again") from None
         raise FaceveilError(f"{path} cannot be used ({error}): check its disk and permissions") from None

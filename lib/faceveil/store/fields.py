@@ -15,6 +15,11 @@ def whole(*numbers: int) -> bytes:
     return struct.pack(f"<{len(numbers)}I", *numbers)
 
 
+def long(number: int) -> bytes:
+    """Eight bytes, unsigned."""
+    return struct.pack("<Q", number)
+
+
 def real(number: float) -> bytes:
     return struct.pack("<d", number)
 
@@ -43,6 +48,9 @@ class Reader:
 
     def whole(self) -> int:
         return int.from_bytes(self.raw(4), "little")
+
+    def long(self) -> int:
+        return int.from_bytes(self.raw(8), "little")
 
     def real(self) -> float:
         return struct.unpack("<d", self.raw(8))[0]

@@ -1,13 +1,13 @@
-"""Format 1, of release 0.1: arrays in .npz archives, and settings in JSON. New stores are never made in it."""
+"""Format 1, of release 0.1: arrays in .npz archives, and settings in JSON. It is only ever read."""
 
 import json
 from typing import Any
 
-from faceveil.core.arrays import Arrays, from_bytes, to_bytes
+from faceveil.core.arrays import Arrays, from_bytes
 from faceveil.core.space import Space
 from faceveil.features.extractor import Extractor
 from faceveil.schemes import Records, Scheme
-from faceveil.store.formats import Label
+from faceveil.store.label import Label
 from faceveil.store.sealing import Seal
 from faceveil.store.system import System
 
@@ -29,11 +29,6 @@ def read_system(content: bytes) -> System:
         threshold=plain["threshold"],
         enroll_samples=plain["enroll_samples"],
     )
-
-
-def seal_row(seal: Seal, label: Label, record: Records) -> tuple[bytes, bytes]:
-    tag = seal.tag(label.name)
-    return seal.close(label.name.encode(), b"name" + tag), seal.close(to_bytes(record), b"record" + tag)
 
 
 def open_name(seal: Seal, tag: bytes, cell: bytes) -> Label:

@@ -1,4 +1,4 @@
-"""Format 2. The order of the fields below is the format: nothing here may change once it is released."""
+"""Format 2. The order of the fields below is the format, and may never change. Format 3 still writes its system."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from faceveil.core.space import Space
 from faceveil.features.extractor import Extractor
 from faceveil.schemes import Records, Scheme
 from faceveil.store.fields import Reader, array, real, shape, text, whole
-from faceveil.store.formats import Label
+from faceveil.store.label import Label
 from faceveil.store.pin import PinHash
 from faceveil.store.sealing import Seal
 from faceveil.store.system import System
@@ -59,30 +59,24 @@ def read_system(content: bytes) -> System:
     )
 
 
-def seal_row(seal: Seal, label: Label, record: Records) -> tuple[bytes, bytes]:
-    """Both cells hold the ids, and the name's cell opens without the tag, so any one of the three may be damaged."""
-    ids = label.record_id + label.replaced_id.ljust(ID_BYTES, b"\0")
-    fields = b"".join(text(field) + array(values) for field, values in record.items())
-    return (
-        seal.close((ids + text(label.name)).ljust(NAME_CELL_BYTES, b"\0"), b"name"),
-        seal.close(ids + whole(len(record)) + fields, b"record of " + label.name.encode()),
-    )
-
-
 def open_name(seal: Seal, tag: bytes, cell: bytes) -> Label:
     read = Reader(seal.open(cell, b"name"))
-    ids = _read_ids(read)
-    return Label(read.text(), *ids)
+    record_id = _read_id(read)
+    return Label(read.text(), format_2_id=record_id)
 
 
 def open_record(seal: Seal, name: str, cell: bytes) -> tuple[Label, Records]:
     read = Reader(seal.open(cell, b"record of " + name.encode()))
-    return Label(name, *_read_ids(read)), {read.text(): read.array() for _ in range(read.whole())}
+    return Label(name, format_2_id=_read_id(read)), read_record(read)
 
 
-def _read_ids(read: Reader) -> tuple[bytes, bytes]:
-    record_id, replaced_id = read.raw(ID_BYTES), read.raw(ID_BYTES)
-    return record_id, replaced_id if any(replaced_id) else b""
+def read_record(read: Reader) -> Records:
+    return {read.text(): read.array() for _ in range(read.whole())}
+
+
+def _read_id(read: Reader) -> bytes:
+    """The record's id is followed by that of the record which it replaced."""
+    return read.raw(2 * ID_BYTES)[:ID_BYTES]
 
 
 def _write_lock(lock: Any) -> bytes:

@@ -1,31 +1,34 @@
-"""What each format of the store must say: how a system, a name and a record become sealed cells."""
+"""Open a sealed cell of any format. A store that was upgraded keeps its cells until they are written again."""
 
-from typing import NamedTuple, Protocol
+from contextlib import suppress
+from types import ModuleType
 
 from faceveil.schemes import Records
-from faceveil.store.sealing import Seal
-from faceveil.store.system import System
+from faceveil.store import format_1, format_2, format_3
+from faceveil.store.label import Label
+from faceveil.store.sealing import BrokenSeal, Seal
+
+# Each binds its seals to other places, so a cell opens in one format only.
+FORMATS: tuple[ModuleType, ...] = (format_3, format_2, format_1)
 
 
-class Label(NamedTuple):
-    """Whose a record is. Format 1 has no ids, and leaves them empty."""
+def open_system(seal: Seal, free_attempts: object, cell: bytes) -> tuple[ModuleType, bytes]:
+    """Return the cell's format, and the bytes that its `read_system` takes."""
+    for version in FORMATS:
+        with suppress(BrokenSeal):
+            return version, seal.open(cell, version.system_place(free_attempts))
+    raise BrokenSeal
 
-    name: str
-    record_id: bytes = b""
-    replaced_id: bytes = b""  # of the record that this one took the place of
+
+def open_name(seal: Seal, tag: bytes, cell: bytes) -> Label:
+    for version in FORMATS:
+        with suppress(BrokenSeal):
+            return version.open_name(seal, tag, cell)
+    raise BrokenSeal
 
 
-class Format(Protocol):
-    """A module. Whatever opens a cell raises `BrokenSeal` if it cannot."""
-
-    def system_place(self, free_attempts: object) -> bytes:
-        """What the system's seal is bound to."""
-
-    def read_system(self, content: bytes) -> System: ...
-
-    def seal_row(self, seal: Seal, label: Label, record: Records) -> tuple[bytes, bytes]:
-        """The cells `name` and `record`."""
-
-    def open_name(self, seal: Seal, tag: bytes, cell: bytes) -> Label: ...
-
-    def open_record(self, seal: Seal, name: str, cell: bytes) -> tuple[Label, Records]: ...
+def open_record(seal: Seal, name: str, cell: bytes) -> tuple[Label, Records]:
+    for version in FORMATS:
+        with suppress(BrokenSeal):
+            return version.open_record(seal, name, cell)
+    raise BrokenSeal

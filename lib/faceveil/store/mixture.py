@@ -3,21 +3,20 @@
 import numpy as np
 
 from faceveil.core.arrays import Array, unit
-from faceveil.store import preset
 from faceveil.store.errors import BadSample
+from faceveil.store.known_models import FEATURES, load_whitening
 from faceveil.store.system import System
 
 # Cosines of whitened embeddings, chosen on every second person of LFW. tests/store/test_mixture.py measures the others.
 APART = 0.2  # the two sides' means are less alike than this
 TOGETHER = 0.3  # and on each side a sample is, on average, more like its nearest than this, which noise is not
-FAR = 3  # times the faces' variance: vectors that lie further from the average face are not this model's
 SMALLEST_SIDE = 2  # a single odd sample is as likely to be a poor photo
 MOST_SAMPLES = 500  # that are looked at, since the work grows with their square
 
 
 def refuse_two_people(system: System, inputs: Array, labels: list[str]) -> None:
     """Only for the face models that the limits were measured on. Format 1 does not say which model it has."""
-    if system.features not in preset.FEATURES or not system.model_identity:
+    if system.features not in FEATURES or not system.model_identity:
         return
     rows = np.arange(0, len(inputs), -(-len(inputs) // MOST_SAMPLES))
     if sides := two_people(system.features, inputs[rows]):
@@ -27,12 +26,8 @@ def refuse_two_people(system: System, inputs: Array, labels: list[str]) -> None:
 
 def two_people(features: str, embeddings: Array) -> list[Array]:
     """The rows of each, or nothing. The preset's whitening makes the limits hold whatever the store's scheme."""
-    fitted = preset.load_whitening(features)
-    centre = fitted["centre"]
-    offsets = unit(embeddings) - centre
-    if (offsets**2).sum(1).mean() > FAR * (1 - centre @ centre):
-        return []
-    return _two_sides(unit(offsets @ fitted["whitening"]))
+    fitted = load_whitening(features)
+    return _two_sides(unit((unit(embeddings) - fitted["centre"]) @ fitted["whitening"]))
 
 
 def _two_sides(faces: Array) -> list[Array]:

@@ -2,20 +2,17 @@
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from faceveil.core.arrays import Arrays
 from faceveil.core.forecast import Measured, OpeningCosts, Rate
 from faceveil.core.space import Space
 from faceveil.features.extractor import Extractor
 from faceveil.schemes.lock import Lock
 from faceveil.schemes.whitened import WhitenedCosine
+from faceveil.store.known_models import FOLDER, load_whitening
 from faceveil.store.system import System
 
-FOLDER = Path(__file__).with_name("presets")
-FEATURES = ("sface", "dlib")
 SCHEMES = {"lock": Lock, "unprotected": WhitenedCosine}
 
 
@@ -25,11 +22,6 @@ class Preset:
     fmr: float  # that it was made to keep, on every set that it was chosen on
     measured: list[Measured]
     costs: OpeningCosts | None
-
-
-def load_whitening(features: str) -> Arrays:
-    """The `centre` and the `whitening` of thousands of people's embeddings."""
-    return {name: np.load(FOLDER / f"{features}-{name}.npy").astype(float) for name in ("centre", "whitening")}
 
 
 def load_preset(features: str = "sface", scheme: str = "lock") -> Preset:

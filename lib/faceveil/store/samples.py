@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from faceveil.core.arrays import Array, flat
 from faceveil.core.errors import FaceveilError
-from faceveil.store.errors import BadSample, NoFace, UnclearFace
+from faceveil.store.errors import BadSample, NoFace, PoorSample, UnclearFace
 from faceveil.store.system import System
 
 if TYPE_CHECKING:
@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 
     from faceveil.features.face import FaceModel
 
-type Sample = str | Path | bytes | BinaryIO | Image | ArrayLike  # a photo, a .npy file, or one or more vectors
+type Sample = str | Path | bytes | BinaryIO | Image | ArrayLike  # a photo, a frame, a .npy file, or vectors
 MAX_SAMPLE_BYTES = 500 * 10**6
+ADVICE = "face an upright camera in even light, with nothing over the face, and hold still until it is in focus"
 NPY_MAGIC = b"\x93NUMPY"
 # NumPy parses a file's header as Python, and lets the parser's errors through.
 NPY_FAULTS = (ValueError, EOFError, MemoryError, TokenError, SyntaxError, TypeError, OverflowError, RecursionError)
@@ -36,7 +37,7 @@ class Reading(NamedTuple):
 
 class Gathered(NamedTuple):
     inputs: Array  # N x the system's input shape, all different
-    skipped: list[str]  # a line for each sample that was left out
+    skipped: list[BadSample]  # why each sample that was left out was
     labels: list[str]  # what to call each of the inputs
 
 
@@ -50,7 +51,12 @@ def read_sample(system: System, sample: Sample, label: str = "the sample") -> Re
         return _read_bytes(system, bytes(sample), label)
     if _is_picture(sample):
         return _read_photo(system, sample, label)
-    return Reading(label, _checked(system, sample, label))
+    if _is_frame(system, sample):
+        from PIL import Image
+
+        pixels = np.ascontiguousarray(sample)
+        return _read_photo(system, Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels), label)
+    return _read_vectors(system, sample, label)
 
 
 def _content(file: Any, label: str) -> bytes:
@@ -70,7 +76,7 @@ def _read_bytes(system: System, content: bytes, label: str, *, is_path: bool = F
     # An upload, even one saved as door.jpg, must not get past the face detector by being a vector.
     if not (is_path and label.lower().endswith(".npy")) and _has_face_model(system):
         raise BadSample(f"{label} holds vectors, not a photo: give vectors as an array, or as the path of a .npy file")
-    return Reading(label, _checked(system, content, label))
+    return _read_vectors(system, content, label)
 
 
 def _has_face_model(system: System) -> bool:
@@ -83,6 +89,8 @@ def gather(system: System, samples: Sample | Iterable[Sample]) -> Gathered:
     """One person's samples. A bad one is an error if it was named, and is skipped if it was found in a folder."""
     is_single = isinstance(samples, str | os.PathLike | bytes | bytearray | memoryview | np.ndarray)
     is_single = is_single or hasattr(samples, "read") or not isinstance(samples, Iterable)
+    if isinstance(samples, np.ndarray) and samples.ndim > 2 and not _is_frame(system, samples):
+        is_single = not (len(samples) and _is_frame(system, samples[0]))  # a stack of frames is several photos
     several: Any = [samples] if is_single else samples
     readings, skipped = [], []
     for number, sample in enumerate(several, 1):
@@ -98,14 +106,14 @@ def gather(system: System, samples: Sample | Iterable[Sample]) -> Gathered:
     return Gathered(inputs, skipped + copies, labels)
 
 
-def _read_folder(system: System, folder: Path) -> tuple[list[Reading], list[str]]:
-    """Those of its files that can be used, and a line for each of the others."""
+def _read_folder(system: System, folder: Path) -> tuple[list[Reading], list[BadSample]]:
+    """Return those of its files that can be used, and the error of each of the others."""
     readings, skipped, subfolders = [], [], set()
     for label, content in _files_in(folder):
         try:
             readings.append(_shrunk(_read_bytes(system, content, label, is_path=True)))
         except BadSample as error:
-            skipped.append(str(error))
+            skipped.append(error.with_traceback(None))  # which would keep the whole photo in memory
             continue
         subfolders |= {Path(label).parent} - {folder}
         if len(subfolders) > 1:
@@ -148,13 +156,37 @@ def _without_copies(readings: list[Reading]) -> Gathered:
     thumbnails = [reading.photo for reading in readings if reading.photo]
     if len(thumbnails) == len(inputs):
         originals = np.where(originals < 0, copies_among(thumbnails), originals)
-    copies = [f"{labels[row]} repeats {labels[originals[row]]}" for row in np.flatnonzero(originals >= 0)]
+    copies = [BadSample(f"{labels[row]} repeats {labels[originals[row]]}") for row in np.flatnonzero(originals >= 0)]
     return Gathered(inputs[originals < 0], copies, [labels[row] for row in np.flatnonzero(originals < 0)])
 
 
 def _is_picture(sample: object) -> bool:
     """Whether it is a PIL image, without the time that importing PIL would add to verifying a vector."""
     return hasattr(sample, "getexif")
+
+
+def _is_frame(system: System, sample: object) -> bool:
+    """Whether it is a camera's frame: bytes of height x width, in grey or in colour, that are no vectors."""
+    if not isinstance(sample, np.ndarray) or sample.dtype != np.uint8 or not sample.size:
+        return False
+    if system.input_shape in (sample.shape, sample.shape[1:]):
+        return False
+    takes_photos = len(system.input_shape) == 2 or _has_face_model(system)
+    return takes_photos and (sample.ndim == 2 or (sample.ndim == 3 and sample.shape[2] in (1, 3, 4)))
+
+
+def _read_vectors(system: System, sample: Any, label: str) -> Reading:
+    inputs = _checked(system, sample, label)
+    if system.gate:
+        for row in np.flatnonzero(system.gate.refuses(inputs)):
+            which = label if len(inputs) == 1 else f"row {row + 1} of {label}"
+            if system.gate.is_foreign(inputs[[row]])[0]:
+                raise PoorSample(
+                    f"{which} is unlike the embeddings that this store was made for: embed a clear photo of the face "
+                    "with the store's own face model"
+                )
+            raise PoorSample(f"{which} is the embedding of a photo that the face model cannot recognise: {ADVICE}")
+    return Reading(label, inputs)
 
 
 def _checked(system: System, sample: Any, label: str) -> Array:
@@ -166,6 +198,7 @@ def _checked(system: System, sample: Any, label: str) -> Array:
         raise BadSample(
             f"{label} holds {values.dtype} of shape {values.shape}, "
             f"but this store takes numbers of shape {system.input_shape}"
+            + (", or a photo as uint8 of shape (height, width, 3)" if _has_face_model(system) else "")
         )
     inputs = values.reshape(-1, *system.input_shape).astype(float)
     with np.errstate(over="ignore"):
@@ -197,7 +230,10 @@ def _read_photo(system: System, photo: Any, label: str) -> Reading:
         raise NoFace(f"no face was found in {label}: use another photo")
     if face.ambiguous:
         raise UnclearFace(f"{label} shows {face.faces} faces, and it is unclear which is meant: crop it")
-    return Reading(label, _checked(system, face.embedding, label), image)
+    inputs = _checked(system, face.embedding, label)
+    if system.gate and system.gate.refuses(inputs)[0]:
+        raise PoorSample(f"the face in {label} cannot be recognised: {ADVICE}")
+    return Reading(label, inputs, image)
 
 
 def _own_model(system: System) -> FaceModel | None:

@@ -1,27 +1,35 @@
 """Enroll, verify and revoke."""
 
-import os
-import sqlite3
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
+from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
 from faceveil.schemes import Records
-from faceveil.store import database, format_1, format_2, keys, throttle
-from faceveil.store.errors import AlreadyEnrolled, BadName, BadSample, UnknownName
-from faceveil.store.formats import Format, Label
-from faceveil.store.people import People, Row, ids_in
+from faceveil.store import backups, clock, keys, sealed_file, throttle
+from faceveil.store.errors import AlreadyEnrolled, BadSample, BrokenLog, PoorSample, Throttled, UnknownName
+from faceveil.store.label import Label
+from faceveil.store.log import GAP, KEEP_DAYS, VERIFICATION, Event, Log
+from faceveil.store.mixture import refuse_two_people
+from faceveil.store.names import caseless, checked_name
+from faceveil.store.people import People, Row
 from faceveil.store.pin import check_pin
-from faceveil.store.retired import Retired
+from faceveil.store.revocations import REPLACED, REVOKED, Ending
 from faceveil.store.samples import Sample, gather, read_sample
-from faceveil.store.sealing import NONCE_BYTES, BrokenSeal, Seal
+from faceveil.store.sealing import BrokenSeal
 from faceveil.store.system import System
 
-FORMATS: dict[int, Format] = {1: format_1, 2: format_2}
-MAX_NAME_LENGTH = 256
+MAX_LOG_DAYS = 36_500
+ACCEPTED, REJECTED = "accepted", "rejected"
+
+
+class Dates(NamedTuple):
+    name: str
+    made: datetime | None  # None for a record from before format 3
+    last_used: datetime | None  # the last accepted verification that the log still holds
 
 
 class Store:
@@ -29,20 +37,9 @@ class Store:
 
     def __init__(self, path: str | Path, *, key_file: str | Path | None = None) -> None:
         self.path = Path(path)
-        self._database = database.Database(self.path)
-        self._format = FORMATS[self._database.format]
-        try:
-            with self._database.transaction(writing=False) as connection:
-                row = connection.execute("SELECT id, free_attempts FROM store").fetchone()
-                if row is None or not isinstance(row[0], bytes):
-                    raise FaceveilError(f"{self.path} is damaged: restore a backup")
-                self._id, self._free_attempts = row
-                self.key_file = Path(key_file or keys.key_path(self._id)).absolute()
-                self.system = self._format.read_system(self._find_key(connection))
-            self._retired = Retired(self._id, self.key_file)
-        except BaseException:
-            self.close()
-            raise
+        self._file = sealed_file.SealedFile(self.path, key_file)
+        self.key_file = self._file.key_file
+        self.system = self._file.system
 
     @classmethod
     def create(
@@ -52,16 +49,16 @@ class Store:
         *,
         key_file: str | Path | None = None,
         free_attempts: int = throttle.FREE_ATTEMPTS,
+        log_days: int = KEEP_DAYS,
     ) -> Self:
         """A key is made if there is none. An existing one is used, never replaced."""
-        database.refuse_existing(Path(path))
-        store_id = os.urandom(16)
-        key_file = Path(key_file or keys.key_path(store_id))
-        keys.ensure_key(key_file)
-        seal = Seal(keys.read_keys(key_file)[0], store_id)
-        sealed = seal.close(format_2.write_system(system), format_2.system_place(free_attempts))
-        database.create(Path(path), store_id, sealed, free_attempts)
-        return cls(path, key_file=key_file)
+        _check_days(log_days)
+        return cls(path, key_file=sealed_file.create(Path(path), system, key_file, free_attempts, log_days))
+
+    @staticmethod
+    def restore(path: str | Path, backup: str | Path, *, key_file: str | Path | None = None) -> backups.Restored:
+        """Give the store at `path`, which may be in use, missing or damaged, the people of the backup."""
+        return backups.restore(Path(path), Path(backup), key_file)
 
     def enroll(
         self,
@@ -73,94 +70,139 @@ class Store:
         allow_few: bool = False,
     ) -> list[str]:
         """The record is on disk when this returns. It gives a line for each copy, or bad file in a folder, left out."""
-        name = _checked_name(name)
+        name = checked_name(name)
         check_pin(self.system.pin, pin, is_new=True)
-        with self._people(writing=False) as people:
-            self._check_free(people, name, replace)  # before the photos are embedded, and again below
-        inputs, skipped, labels = gather(self.system, samples)
-        if len(inputs) < (1 if allow_few else self.system.enroll_samples):
-            raise BadSample(
-                f"{name!r} has {len(inputs)} different samples, but the error rates assume "
-                f"{self.system.enroll_samples}: add samples{', or pass --allow-few' if len(inputs) else ''}"
-                + "".join(f" [{line}]" for line in skipped)
-            )
-        from faceveil.store.mixture import refuse_two_people  # verifying should not wait for the presets' imports
-
-        refuse_two_people(self.system, inputs, labels)
+        if not replace:
+            with self._file.reading() as (people, _):
+                self._check_free(people, name)  # before the photos are embedded, and again when the record is written
+        inputs, skipped = self._usable(name, samples, allow_few)
         record = self.system.enroll(inputs, pin)
-        with self._people() as people:
-            self._check_free(people, name, replace)
-            old_rows = people.rows_of(name) if replace else []
-            old_ids = ids_in(old_rows)
-            people.delete(old_rows)
-            people.insert(Label(name, os.urandom(format_2.ID_BYTES), next(iter(old_ids), b"")), record)
-        self._retired.add(old_ids)  # only now, so that a kill never leaves the person without a record
+        with throttle.turn_of(name):
+            is_written = False
+            while not is_written:
+                approved = self._approve_replacing(name, inputs, pin) if replace else None
+                is_written = self._write_record(name, record, approved)
         return skipped
 
     def verify(self, name: str, sample: Sample, *, pin: str | None = None) -> bool:
         """A wrong PIN is a rejection like any other."""
-        name = _checked_name(name)
+        name = checked_name(name)
         check_pin(self.system.pin, pin)
-        probe = read_sample(self.system, sample).inputs
-        if len(probe) != 1:
-            raise BadSample(f"the sample holds {len(probe)} vectors, but a verification takes one")
-        with self._people() as people:
-            record = self._record(people, name)
-            throttle.count_attempt(people.connection, name, people.seal.tag(name), self._free_attempts)
-        accepted = self.system.accepts(record, probe, pin)
-        if accepted:
-            with self._people() as people:
-                throttle.forget_failures(people.connection, people.seal.tag(name))
-        return accepted
+        try:
+            probe = read_sample(self.system, sample).inputs
+            if len(probe) != 1:
+                raise BadSample(f"the sample holds {len(probe)} vectors, but a verification takes one")
+            with throttle.turn_of(name):
+                return self._attempt(name, probe, pin)
+        except (BadSample, Throttled, UnknownName) as error:
+            with self._file.writing() as (_, log):
+                log.add(VERIFICATION, name, error.outcome)
+            raise
 
     def unlock(self, name: str) -> None:
         """Forget this name's failed verifications, so that it need not wait."""
-        name = _checked_name(name)
-        with self._people() as people:
+        name = checked_name(name)
+        with self._file.writing() as (people, log):
             if not people.has(name):
-                raise self._unknown(name, is_retired=people.holds(name))
+                raise self._unknown(people, name)
             throttle.forget_failures(people.connection, people.seal.tag(name))
+            log.add("unlocked", name)
 
     def revoke(self, name: str) -> None:
-        name = _checked_name(name)
-        if not self._remove(lambda people: people.rows_of(name)):
-            raise self._unknown(name)
+        """Erase this name's record, and end its records in all earlier copies of the file."""
+        name = checked_name(name)
+        with self._file.writing() as (people, log):
+            rows = people.rows_of(name)
+            failure = _revoke(people, log, name, rows)
+        if not rows:
+            also = "see faceveil list" if failure else "any record of that name in a backup has ended all the same"
+            raise UnknownName(f"{name!r} is not enrolled in {self.path}: {also}")
+        if failure:
+            raise failure
 
     def revoke_damaged(self) -> int:
         """Remove the rows that `damaged` counts, and say how many they were."""
-        return self._remove(lambda people: [row for row in people.rows() if people.is_damaged(row)])
+        failure = None
+        with self._file.writing() as (people, log):
+            rows = [row for row in people.rows() if people.is_damaged(row)]
+            for row in rows:
+                if row.label:
+                    failure = _revoke(people, log, row.label.name, [row]) or failure
+                else:
+                    people.delete([row])
+                    log.add("erased", outcome="a damaged row")
+        if failure:
+            raise failure
+        return len(rows)
 
     def names(self) -> list[str]:
-        """All that can be read."""
-        with self._people(writing=False) as people:
-            return sorted({row.label.name for row in people.rows() if row.label and not people.is_retired(row)})
+        """Return the enrolled names, as far as they can be read."""
+        with self._file.reading() as (people, _):
+            return list(people.enrolled())
+
+    def dates(self) -> list[Dates]:
+        """Return when each enrolled person's record was made, and when it last let them in."""
+        with self._file.reading() as (people, log):
+            enrolled = people.enrolled()
+            events = log.events(enrolled) if log else []
+        last_used = {event.name: event.time for event in events if event.outcome == ACCEPTED}
+        return [
+            Dates(name, clock.as_date(label.made) if label.made else None, last_used.get(name))
+            for name, label in enrolled.items()
+        ]
 
     def outdated(self) -> list[str]:
-        """The names whose record is in this file, but was revoked or replaced since this copy was made."""
-        with self._people(writing=False) as people:
-            return sorted({row.label.name for row in people.rows() if row.label and people.is_retired(row)})
+        """Return the names whose record is in this file, but was revoked or replaced since this copy was made."""
+        with self._file.reading() as (people, _):
+            return sorted({row.label.name for row in people.rows() if row.label and people.has_ended(row)})
 
     def damaged(self) -> int:
-        """The number of rows whose name or tag is damaged."""
-        with self._people(writing=False) as people:
+        """Return the number of rows whose name or tag is damaged."""
+        with self._file.reading() as (people, _):
             return sum(map(people.is_damaged, people.rows()))
 
     def record(self, name: str) -> Records:
-        """What a thief of both the file and the key would get."""
-        with self._people(writing=False) as people:
-            return self._record(people, _checked_name(name))
+        """Return what a thief of both the file and the key would get."""
+        with self._file.reading() as (people, _):
+            return self._record(people, checked_name(name))
 
-    def rotate_key(self) -> None:
-        """Seal everything anew. The new key is on disk first, so the key file opens the store at every moment."""
-        with self._people() as people:
-            system = self._find_key(people.connection)
-            seal = Seal(keys.add_key(self.key_file), self._id)
-            people.reseal(seal)
-            sealed = seal.close(system, self._format.system_place(self._free_attempts))
-            people.connection.execute("UPDATE store SET system = ?", (sealed,))
+    def events(self, name: str | None = None) -> list[Event]:
+        """Return the log, or one person's part of it, the oldest event first. A broken log raises `BrokenLog`."""
+        with self._file.reading() as (people, log):
+            events = log.events(row.label.name for row in people.rows() if row.label) if log else []
+        if name is not None:
+            name = checked_name(name)
+            events = [event for event in events if event.name == name or event.event == GAP]
+        if any(event.event == GAP for event in events):
+            raise BrokenLog(f"entries in the log of {self.path} were altered or removed: each gap is marked", events)
+        return events
+
+    def keep_verifications(self, days: int) -> None:
+        """Set after how many days the log forgets a verification."""
+        _check_days(days)
+        with self._file.writing() as (_, log):
+            log.keep_days = days
+            log.add("retention set", outcome=f"{days} days")
+
+    def backup(self, path: str | Path) -> None:
+        """Write a whole copy of the store, as it is at one moment, to a new file."""
+        backups.back_up(self._file, Path(path))
+
+    def rotate_key(self) -> list[str]:
+        """Seal everything under a new key. Erase the records that `outdated` names, and return those names."""
+        with self._file.writing() as (people, log):
+            outdated = [row for row in people.rows() if people.has_ended(row)]
+            names = sorted(row.label.name for row in outdated if row.label)
+            people.delete(outdated)
+            for name in names:
+                log.add("erased", name, "it had ended")
+            log.add("key rotated")
+            # The new key is on disk before the commit, so the key file opens the store at every moment.
+            self._file.reseal(people, log, keys.add_key(self.key_file))
+        return names
 
     def close(self) -> None:
-        self._database.close()
+        self._file.close()
 
     def __enter__(self) -> Self:
         return self
@@ -168,71 +210,115 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @contextmanager
-    def _people(self, *, writing: bool = True) -> Iterator[People]:
-        """A transaction, under the key that the store has now: another process may have rotated it."""
-        with self._database.transaction(writing=writing) as connection:
-            nonces = connection.execute("SELECT substr(system, 1, ?) FROM store", (NONCE_BYTES,)).fetchall()
-            if nonces != [(self._nonce,)]:
-                self._find_key(connection)
-            yield People(connection, self._format, self._seal, self._retired)
+    def _attempt(self, name: str, probe: Array, pin: str | None) -> bool:
+        with self._file.writing() as (people, _):
+            record = self._record(people, name)
+            throttle.count_attempt(people.connection, name, people.seal.tag(name), self._file.free_attempts)
+        accepted = self.system.accepts(record, probe, pin)  # outside any transaction, since it is the slow part
+        with self._file.writing() as (people, log):
+            if not people.has(name):  # it was revoked meanwhile
+                raise self._unknown(people, name)
+            if accepted:
+                throttle.forget_failures(people.connection, people.seal.tag(name))
+            log.add(VERIFICATION, name, ACCEPTED if accepted else REJECTED)
+        return accepted
 
-    def _find_key(self, connection: sqlite3.Connection) -> bytes:
-        """Take up the key that opens the system, and return the system's bytes."""
-        (sealed,) = connection.execute("SELECT CAST(system AS BLOB) FROM store").fetchone()
-        for key in keys.read_keys(self.key_file):
-            with suppress(BrokenSeal):
-                seal = Seal(key, self._id)
-                content = seal.open(sealed, self._format.system_place(self._free_attempts))
-                self._seal, self._nonce = seal, sealed[:NONCE_BYTES]
-                return content
-        raise FaceveilError(f"{self.key_file} is not the key of {self.path}, or the store is damaged: restore them")
+    def _usable(self, name: str, samples: Sample | Iterable[Sample], allow_few: bool) -> tuple[Array, list[str]]:
+        """Return the inputs to enroll from, and a line for each sample that was left out."""
+        inputs, skipped, labels = gather(self.system, samples)
+        if len(inputs) < (1 if allow_few else self.system.enroll_samples):
+            kind = PoorSample if any(isinstance(reason, PoorSample) for reason in skipped) else BadSample
+            raise kind(
+                f"{name!r} has {len(inputs)} different samples, but the error rates assume "
+                f"{self.system.enroll_samples}: add samples{', or pass --allow-few' if len(inputs) else ''}"
+                + "".join(f" [{reason}]" for reason in skipped)
+            )
+        refuse_two_people(self.system, inputs, labels)
+        return inputs, [str(reason) for reason in skipped]
 
-    def _remove(self, choose: Callable[[People], list[Row]]) -> int:
-        """Records are retired first, so they never verify again even if damage or a kill stops their removal."""
-        failure, are_retired = None, False
-        try:
-            with self._people() as people:
-                rows = choose(people)
-                try:
-                    self._retired.add(ids_in(rows))
-                    are_retired = bool(rows) and all(row.label and row.label.record_id for row in rows)
-                except FaceveilError as error:
-                    failure = error
-                people.delete(rows)
-        except FaceveilError as error:
-            if not are_retired:
-                raise
-            raise FaceveilError(f"{error}. The record no longer verifies, but is not erased: revoke again") from None
-        if failure:
-            raise failure
-        return len(rows)
+    def _approve_replacing(self, name: str, inputs: Array, pin: str | None) -> list[Label | None]:
+        """Raise unless the present record accepts the samples. Return the labels of the rows that may be replaced."""
+        records = []
+        with self._file.writing() as (people, _):
+            present = [row for row in people.rows_of(name) if not people.has_ended(row)]
+            for row in present:
+                with suppress(BrokenSeal):  # a damaged record accepts nobody, and so is no loss
+                    records.append(people.open_record(row.number, name)[1])
+            if records:  # this tests a face and a PIN, so it must not give a guesser more tries than verifying does
+                throttle.count_attempt(people.connection, name, people.seal.tag(name), self._file.free_attempts)
+        if not all(self.system.accepts(record, inputs, pin) for record in records):
+            with self._file.writing() as (_, log):
+                log.add(VERIFICATION, name, "replacement refused")
+            with_pin, or_pin = (" with this PIN", ", or after a forgotten PIN") if pin else ("", "")
+            raise BadSample(
+                f"the present record of {name!r} does not accept most of these samples{with_pin}: "
+                f"to give the name to another face{or_pin}, revoke it first"
+            )
+        return [row.label for row in present]
+
+    def _write_record(self, name: str, record: Records, approved: list[Label | None] | None) -> bool:
+        """Write it over the approved rows. Return False if another process has changed those meanwhile."""
+        with self._file.writing() as (people, log):
+            if approved is None:
+                self._check_free(people, name)
+            old_rows = people.rows_of(name) if approved is not None or people.holds(name) else []
+            present = [row.label for row in old_rows if not people.has_ended(row)]
+            if approved is not None and present != approved:
+                return False
+            if not present:
+                self._check_case(people, name)
+            # The record is later than all that came before it, even if the clock was set back.
+            made = max(_last_moment(old_rows), people.revocations.latest(name).until) + 1
+            people.delete(old_rows)
+            people.insert(Label(name, made), record)
+            throttle.forget_failures(people.connection, people.seal.tag(name))
+            log.add(REPLACED if present else "enrolled", name)
+        if present:  # only now, so that a kill never leaves the person without a record
+            people.revocations.add(name, Ending(made - 1, REPLACED))
+        return True
 
     def _record(self, people: People, name: str) -> Records:
         record = people.record(name)
         if record is None:
-            raise self._unknown(name, is_retired=people.holds(name))
+            raise self._unknown(people, name)
         return record
 
-    def _check_free(self, people: People, name: str, replace: bool) -> None:
-        if not replace and people.has(name):
+    def _check_free(self, people: People, name: str) -> None:
+        if people.has(name):
             raise AlreadyEnrolled(f"{name!r} is enrolled already: pass --replace to renew the record")
 
-    def _unknown(self, name: str, *, is_retired: bool = False) -> UnknownName:
-        why = "its record was revoked or replaced since this copy was made" if is_retired else "see faceveil list"
+    def _check_case(self, people: People, name: str) -> None:
+        for other in people.enrolled():
+            if other != name and caseless(other) == caseless(name):
+                raise AlreadyEnrolled(
+                    f"{other!r} is enrolled already, and {name!r} differs from it only in case: use that spelling "
+                    "for the same person, or a clearly different name for another"
+                )
+
+    def _unknown(self, people: People, name: str) -> UnknownName:
+        has_ended = people.holds(name)
+        why = "its record was revoked or replaced since this copy was made" if has_ended else "see faceveil list"
         return UnknownName(f"{name!r} is not enrolled in {self.path}: {why}")
 
 
-def plain_name(name: str) -> str:
-    """The form in which names are compared."""
-    return unicodedata.normalize("NFC", name).strip()
+def _revoke(people: People, log: Log, name: str, rows: list[Row]) -> FaceveilError | None:
+    """End the records first, so that a kill cannot spare them. If that fails, erase them still, and return why."""
+    failure = None
+    try:
+        people.revocations.add(name, Ending(_last_moment(rows), REVOKED))
+    except FaceveilError as error:
+        failure = error
+    if rows:
+        people.delete(rows)
+        log.add(REVOKED, name)
+    return failure
 
 
-def _checked_name(name: object) -> str:
-    if not isinstance(name, str):
-        raise BadName(f"a name is text, not {type(name).__name__}: pass a str")
-    name = plain_name(name)
-    has_controls = any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name)
-    if has_controls or not 0 < len(name) <= MAX_NAME_LENGTH:
-        raise BadName(f"{name[:40]!r} is no name: use 1 to {MAX_NAME_LENGTH} printable characters")
-    return name
+def _last_moment(rows: list[Row]) -> int:
+    """Return the present time, or that of the newest of these records if the clock is behind it."""
+    return max([clock.now(), *(row.label.made for row in rows if row.label)])
+
+
+def _check_days(days: int) -> None:
+    if not isinstance(days, int) or not 1 <= days <= MAX_LOG_DAYS:
+        raise FaceveilError(f"verifications cannot be kept for {days!r} days: give 1 to {MAX_LOG_DAYS:,}")

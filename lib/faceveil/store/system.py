@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, cast, runtime_checkable
 
 import numpy as np
@@ -11,6 +12,7 @@ from faceveil.core.errors import FaceveilError
 from faceveil.features.extractor import Extractor
 from faceveil.schemes import Records, Scheme
 from faceveil.schemes.lock_layout import SALT_BYTES
+from faceveil.store.gate import Gate, known_gate, round_gate
 from faceveil.store.pin import PinHash
 
 
@@ -32,10 +34,21 @@ class System:
     enroll_samples: int
     model_identity: str = ""  # of the face model's files; format 1 did not note it
     pin: PinHash | None = None
+    own_gate: Gate | None = None  # of a store that was calibrated on embeddings which faceveil does not know
 
     def __post_init__(self) -> None:
         if self.pin and not isinstance(self.scheme, Salted):
             raise FaceveilError(f"a PIN cannot protect the records of {self.scheme_name}: use the scheme lock")
+
+    @cached_property
+    def gate(self) -> Gate | None:
+        """The gate that samples must pass. A store that takes pictures without a face model has none."""
+        if gate := known_gate(self.features) or self.own_gate:
+            return gate
+        # Before format 3, a store kept no gate. The centre of its scheme is all that it knows of its embeddings.
+        centre = getattr(self.scheme, "centre", None)
+        takes_unit_vectors = self.extractor.weights is None and self.extractor.space.scaled
+        return round_gate(centre) if centre is not None and takes_unit_vectors else None
 
     def enroll(self, inputs: Array, pin: str | None) -> Records:
         """A batch of one record, from N x `input_shape`. Its randomness comes from the operating system."""
@@ -47,10 +60,11 @@ class System:
         return {"template": template, "salt": _row(salt)}
 
     def accepts(self, record: Records, inputs: Array, pin: str | None) -> bool:
-        """For 1 x `input_shape`."""
+        """Return whether the record accepts more than half of the N x `input_shape` inputs."""
         if self.pin and pin:
             record = record | {"salt": _row(self.pin.mixed(pin, record["salt"].tobytes()))}
-        return bool(self.scheme.distance(record, self._vectors(inputs))[0, 0] <= self.threshold)
+        is_accepted = self.scheme.distance(record, self._vectors(inputs))[0] <= self.threshold
+        return bool(is_accepted.mean() > 0.5)
 
     def _vectors(self, inputs: Array) -> Array:
         return self.extractor(inputs).astype(float)

@@ -3,11 +3,19 @@
 import math
 import sqlite3
 import time
+from threading import Lock
 
 from faceveil.store.errors import Throttled
 
 FREE_ATTEMPTS = 5
 FIRST_WAIT, LONGEST_WAIT = 30, 3600  # seconds
+
+_turns = [Lock() for _ in range(256)]
+
+
+def turn_of(name: str) -> Lock:
+    """Return a lock that lets one thread at a time attempt this name, since attempts in progress count as failed."""
+    return _turns[hash(name) % len(_turns)]
 
 
 def count_attempt(connection: sqlite3.Connection, name: str, tag: bytes, free_attempts: int) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from faceveil.benchmark.design import feature_name
-from faceveil.benchmark.study import Study
+from faceveil.benchmark.study import EVERY_SPLIT, Study
 from faceveil.core.arrays import Array, seeded
 from faceveil.core.protocols import Protocol
 from faceveil.data import Samples
@@ -17,6 +17,7 @@ from faceveil.display.plots import charts, faces
 from faceveil.display.units import percent
 from faceveil.features.fit import FeatureSettings
 from faceveil.features.models import face_model
+from faceveil.store.gate import known_gate
 
 SECTION, TRAINING = "data", "training"
 
@@ -58,7 +59,15 @@ def protocol_text(protocol: Protocol) -> Text:
 
 
 def samples_text(study: Study, face_counts: Array | None) -> Text:
-    return Text(SECTION, "Samples", describe_samples(study.samples, study.protocol.can_enroll, face_counts))
+    sentences = [describe_samples(study.samples, study.protocol.can_enroll, face_counts)]
+    for name, features in study.features.items():
+        if gate := known_gate(name):
+            refused = gate.refuses(features.vectors[EVERY_SPLIT])
+            sentences.append(
+                f"Photos that {name} cannot recognise: {refused.sum():,} ({refused.mean():.2%}). A store refuses such "
+                "photos, since they match each other whoever they show, but this study measures them with the rest."
+            )
+    return Text(SECTION, "Samples", " ".join(sentences))
 
 
 def features_text(study: Study, settings: FeatureSettings) -> Text:
