@@ -25,9 +25,11 @@ def rows(scratch):
 
 
 def vector_rows(scratch):
-    faces, path, probe = synthetic(500, 6, 128)[0].reshape(500, 6, 128), scratch / "s.db", scratch / "probe.npy"
+    system, path, probe = load_preset().system, scratch / "s.db", scratch / "probe.npy"
+    faces = np.array(
+        [own for own in synthetic(600, 6, 128)[0].reshape(600, 6, 128) if not system.gate.refuses(own).any()]
+    )
     np.save(probe, faces[0, 5])
-    system = load_preset().system
     imports = "importing NumPy", command_seconds([sys.executable, "-c", "import numpy"])
     layout = system.scheme.layout(bytes(16))
     attempts = layout.attempts(layout.guesses(system.scheme.whiten(faces[0, 5])), system.scheme.budget)
@@ -35,9 +37,10 @@ def vector_rows(scratch):
 
     yield row("`faceveil --help`", command_seconds(command("--help")), *imports)
     with Store.create(path, system) as store:
-        yield row("`Store.enroll`", seconds(lambda: store.enroll("0", faces[0, :5], replace=True)))
+        store.enroll("0", faces[0, :5])
+        yield row("`Store.enroll`, replacing", seconds(lambda: store.enroll("0", faces[0, :5], replace=True)))
         line = command("enroll", path, 1, probe, "--replace", "--allow-few")
-        yield row("`faceveil enroll` of a vector", command_seconds(line), *imports)
+        yield row("`faceveil enroll` of a vector, replacing", command_seconds(line), *imports)
         for people in (2, 500):
             for person in range(2, people):
                 store.enroll(str(person), faces[person, :5])
@@ -48,7 +51,12 @@ def vector_rows(scratch):
                 yield row(
                     f"`faceveil {name}`, {people} enrolled", command_seconds(command(name, path, *more)), *imports
                 )
+        names = map("new {}".format, count())
+        yield row("`Store.enroll`, 500 enrolled", seconds(lambda: store.enroll(next(names), faces[0, :5])))
         yield row("`Store.rotate_key`, 500 enrolled", seconds(store.rotate_key, 1))
+        yield row("`faceveil backup`, 500 enrolled", seconds(lambda: command_once("backup", path, scratch / "b.db"), 1))
+        yield row("`faceveil restore` of that", seconds(lambda: command_once("restore", path, scratch / "b.db"), 1))
+        yield row("`faceveil log`, 500 enrolled", command_seconds(command("log", path)), *imports)
 
 
 def init_rows(scratch):

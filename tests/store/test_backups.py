@@ -30,7 +30,7 @@ def test_a_restore_keeps_later_revocations_and_says_the_age_and_who_must_enroll_
     assert others == [
         "People enrolled now: 1",
         "Revoked since the backup, and still revoked: 'first'",
-        "Must enroll again, as their records were newer than the backup: 'late', 'second'",
+        "Must enroll again, as the backup has no valid record of them: 'late', 'second'",
     ]
     assert store.verify("steady", FACES[2, 5])  # it was open all along
     assert (store.names(), store.outdated()) == (["steady"], [])
@@ -90,6 +90,53 @@ def test_the_store_itself_knows_its_revocations_where_the_list_stayed_behind(pat
     store.key_file.with_suffix(".revoked").unlink()
     restored = Store.restore(path, backup)
     assert (restored.enrolled, restored.still_revoked) == (["steady"], ["first"])
+    path.unlink()
+    assert Store.restore(path, backup).enrolled == ["steady"]
+
+
+def test_a_backup_that_was_tried_out_still_honours_later_revocations(store, backup, tmp_path):
+    with Store(backup) as tried:
+        assert tried.verify("steady", FACES[2, 5])
+        store.revoke("steady")
+        assert tried.names() == []
+    assert Store.restore(tmp_path / "new.db", backup).enrolled == []
+
+
+def test_a_lost_store_names_those_who_were_revoked_at_another_path(path, store, backup, tmp_path, capsys):
+    with Store(path.rename(tmp_path / "moved.db")) as moved:
+        moved.revoke("steady")
+    assert main(["restore", str(path), str(backup)]) == 0
+    assert "If that was the real store, revoke: 'steady'" in capsys.readouterr().out
+
+
+def test_a_restore_names_a_newer_record_whose_name_is_damaged(path, backup):
+    sql(path, "UPDATE people SET name = x'00' WHERE rowid = (SELECT max(rowid) FROM people)")
+    assert Store.restore(path, backup).must_enroll_again == ["late", "second"]
+
+
+def test_a_restore_does_not_take_up_the_key_of_a_rotated_copy(path, store, backup, tmp_path):
+    saved_key = shutil.copy(store.key_file, tmp_path / "saved.key")
+    with Store(path.copy(tmp_path / "copy.db")) as copy:
+        copy.rotate_key()
+    Store.restore(path, backup)
+    Store(path, key_file=saved_key).close()
+
+
+def test_a_restore_overwrites_neither_the_backup_nor_a_file_that_is_no_store(path, store, backup):
+    for target, source, cause in ((backup, path, "give the store first"), (store.key_file, backup, "is no store")):
+        before = target.read_bytes()
+        with pytest.raises(FaceveilError, match=cause):
+            Store.restore(target, source)
+        assert target.read_bytes() == before
+    path.write_bytes(b"anything at all, at the store's own path" * 9)
+    assert Store.restore(path, backup).enrolled == ["steady"]
+
+
+def test_revoking_in_a_damaged_store_holds_after_the_restore(path, store, backup):
+    sql(path, "UPDATE state SET log = x''")
+    with pytest.raises(FaceveilError, match="no longer verifies, but is not erased"):
+        store.revoke("steady")
+    assert Store.restore(path, backup).still_revoked == ["first", "steady"]
 
 
 def test_a_restore_mends_a_damaged_record_and_names_who_comes_back(path, store, tmp_path):

@@ -64,6 +64,8 @@ def test_an_older_store_is_restored_from_and_its_copies_do_not_change_it(tmp_pat
         sql(store.path, "DELETE FROM people")
         assert Store.restore(store.path, backup, key_file=store.key_file).brought_back == ["synthetic"]
         assert store.verify("synthetic", owner)
+        store.revoke("synthetic")
+    assert Store.restore(tmp_path / "new.db", backup, key_file=store.key_file).still_revoked == ["synthetic"]
 
 
 def test_what_format_2_noted_as_retired_stays_revoked(tmp_path):

@@ -4,8 +4,10 @@ import errno
 import os
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -13,7 +15,9 @@ from hypothesis import strategies as st
 from faceveil import FaceveilError, Store
 from faceveil.cli import main
 from faceveil.store import UnknownName
+from faceveil.store.system import System
 from store.stores import FACES, small_system, sql
+from support import faceveil
 
 
 def key_copy(store, folder):
@@ -121,6 +125,23 @@ def test_a_clock_that_was_set_back_neither_revives_nor_ends_a_record(path, store
     path.write_bytes(old_file)
     with Store(path) as put_back:
         assert put_back.names() == ["second"]
+
+
+@pytest.mark.parametrize("enrolls_another", [False, True])
+def test_a_verification_that_is_overtaken_by_a_revocation_is_no_accept(path, store, monkeypatch, enrolls_another):
+    def overtaken(system, *arguments):
+        monkeypatch.setattr(System, "accepts", accepts)
+        faceveil("revoke", path, "first")
+        if enrolls_another:
+            np.save(path.with_name("other.npy"), FACES[2, :5])
+            faceveil("enroll", path, "first", path.with_name("other.npy"))
+        return accepts(system, *arguments)
+
+    accepts = System.accepts
+    monkeypatch.setattr(System, "accepts", overtaken)
+    with suppress(UnknownName):
+        assert not store.verify("first", FACES[0, 5])
+    assert store.events()[-1].outcome == ("rejected" if enrolls_another else "not enrolled")
 
 
 STEPS = st.tuples(st.sampled_from(["enroll", "revoke", "save", "put back", "restore", "try"]), st.integers(0, 2))

@@ -62,7 +62,9 @@ def test_replacing_needs_the_pin_and_gives_a_guesser_no_more_tries(tmp_path):
 
 
 @pytest.mark.parametrize("replace", [False, True])
-@pytest.mark.parametrize(("enrolled", "new"), [("Ann", "ann"), ("ZOË", "zoe\u0308"), ("Strauß", "STRAUSS")])
+@pytest.mark.parametrize(
+    ("enrolled", "new"), [("Ann", "ann"), ("ZOË", "zoe\u0308"), ("Strauß", "STRAUSS"), ("ann", "ann\u200b")]
+)
 def test_a_name_that_differs_only_in_case_is_refused_until_the_first_is_revoked(store, enrolled, new, replace):
     store.enroll(enrolled, FACES[2, :5])
     with pytest.raises(AlreadyEnrolled, match="only in case"):
@@ -72,7 +74,22 @@ def test_a_name_that_differs_only_in_case_is_refused_until_the_first_is_revoked(
 
 
 @pytest.mark.parametrize(
-    "pin", ["0000", "1234", "4321", "7890", "123456", "1212", "123123", "112233", "2580", "1984", "Qwerty", "１２３４"]
+    "pin",
+    [
+        "0000",
+        "1234",
+        "4321",
+        "7890",
+        "123456",
+        "1212",
+        "12341234",
+        "١٢٣٤",
+        "112233",
+        "2580",
+        "1984",
+        "Qwerty",
+        "１２３４",
+    ],
 )
 def test_a_pin_that_a_guesser_tries_first_is_refused_for_a_new_record_only(pin):
     with pytest.raises(BadPin, match="tries first"):

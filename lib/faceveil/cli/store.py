@@ -179,6 +179,7 @@ def _backup(options: argparse.Namespace) -> None:
     with _open(options) as store:
         store.backup(options.file)
     print(f"Backed up {options.store} to {options.file}. It opens only with {store.key_file}: keep the two apart.")
+    print("With the key, back up the list of revocations beside it, whose name ends in .revoked, if there is one.")
 
 
 def _restore(options: argparse.Namespace) -> None:

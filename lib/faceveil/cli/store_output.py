@@ -24,22 +24,27 @@ def print_csv(columns: Sequence[str], rows: Iterable[Iterable[str | datetime | N
 def describe_restore(restored: Restored, store: Path) -> str:
     from faceveil.display.units import duration
 
-    age = max(0, round(time.time() - restored.backup_time.timestamp()))
+    seconds = time.time() - restored.backup_time.timestamp()
+    age = duration(seconds) if seconds >= 120 else "under two minutes"
     lines = [
-        f"Restored {store} from a backup of {restored.backup_time:%Y-%m-%d %H:%M} UTC, which is {duration(age)} old.",
+        f"Restored {store} from a backup of {restored.backup_time:%Y-%m-%d %H:%M} UTC, which is {age} old.",
         f"People enrolled now: {len(restored.enrolled):,}",
     ]
-    if restored.still_revoked:
-        lines.append(f"Revoked since the backup, and still revoked: {listed(restored.still_revoked)}")
-    if restored.brought_back:
-        lines.append(f"Enrolled again, as no revocation of them is known: {listed(restored.brought_back)}")
-    if restored.must_enroll_again:
-        names = listed(restored.must_enroll_again)
-        lines.append(f"Must enroll again, as their records were newer than the backup: {names}")
+    groups = {
+        "Revoked since the backup, and still revoked": restored.still_revoked,
+        "Enrolled again, as no revocation of them is known": restored.brought_back,
+        "Must enroll again, as the backup has no valid record of them": restored.must_enroll_again,
+        "Enrolled here, but revoked or replaced in a copy at another path. If that was the real store, revoke": (
+            restored.revoked_elsewhere
+        ),
+    }
+    for heading, names in groups.items():
+        if names:
+            lines.append(f"{heading}: {listed(names)}")
     if restored.was_lost:
         lines.append(
-            "The store was missing or damaged, so its log ends at the backup. Anyone who enrolled after the backup "
-            "must enroll again, and cannot be named here."
+            f"There was no working store at {store}, so this one is new. It has the key file's newest key, and its "
+            "log ends at the backup. Anyone who enrolled after the backup must enroll again, and cannot be named here."
         )
     elif not restored.must_enroll_again:
         lines.append("Nobody must enroll again.")

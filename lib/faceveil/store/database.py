@@ -15,6 +15,7 @@ NEWEST_FORMAT = 3
 BUSY_SECONDS = 60
 STRICT_TABLES_SINCE = (3, 37)  # format 1 has them
 HEADER_BYTES = 100
+SQLITE_MAGIC = b"SQLite format 3\0"
 FIRST_TABLES = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     "CREATE TABLE store (id BLOB NOT NULL, system BLOB NOT NULL, free_attempts INTEGER NOT NULL)",
@@ -23,7 +24,7 @@ FIRST_TABLES = (
 )
 TABLES_OF_FORMAT_3 = (
     "PRAGMA user_version = 3",
-    "CREATE TABLE state (place TEXT NOT NULL, log BLOB NOT NULL)",
+    "CREATE TABLE state (place TEXT NOT NULL, backup_of TEXT NOT NULL, log BLOB NOT NULL)",
     "CREATE TABLE changes (number INTEGER PRIMARY KEY, entry BLOB NOT NULL)",
     "CREATE TABLE verifications (number INTEGER PRIMARY KEY, entry BLOB NOT NULL)",
 )
@@ -57,7 +58,12 @@ def add_first_tables(connection: sqlite3.Connection, store_id: bytes, system: by
 def add_tables_of_format_3(connection: sqlite3.Connection, place: str) -> None:
     for statement in TABLES_OF_FORMAT_3:
         connection.execute(statement)
-    connection.execute("INSERT INTO state VALUES (?, x'')", (place,))
+    connection.execute("INSERT INTO state VALUES (?, '', x'')", (place,))
+
+
+def starts_like_a_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return SQLITE_MAGIC.startswith(file.read(len(SQLITE_MAGIC)))
 
 
 def has_log(connection: sqlite3.Connection) -> bool:

@@ -13,8 +13,9 @@ def plain_name(name: str) -> str:
 
 
 def caseless(name: str) -> str:
-    """Return a form that is equal for names that differ only in case."""
-    return unicodedata.normalize("NFD", name).casefold()
+    """Return a form that is equal for names that differ only in case, or in invisible characters."""
+    visible = "".join(character for character in name if unicodedata.category(character) != "Cf")
+    return unicodedata.normalize("NFD", visible).casefold()
 
 
 def checked_name(name: object) -> str:

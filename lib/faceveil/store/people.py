@@ -42,12 +42,15 @@ class People:
         return row.label is None or row.tag != self.seal.tag(row.label.name)
 
     def has(self, name: str) -> bool:
-        rows = [self._row(*cells) for cells in self._select("WHERE tag = ?", self.seal.tag(name))]
-        return any(not self.has_ended(row) for row in rows)
+        return any(not self.has_ended(row) for row in self.rows_under(name))
 
     def holds(self, name: str) -> bool:
         """Return whether the file has a row of this name, even one that has ended."""
-        return bool(self._select("WHERE tag = ?", self.seal.tag(name)))
+        return bool(self.rows_under(name))
+
+    def rows_under(self, name: str) -> list[Row]:
+        """Return the row with this name's tag, if there is one. Unlike `rows_of`, this reads no other."""
+        return [self._row(*cells) for cells in self._select("WHERE tag = ?", self.seal.tag(name))]
 
     def record(self, name: str) -> Records | None:
         found = self.connection.execute("SELECT rowid FROM people WHERE tag = ?", (self.seal.tag(name),)).fetchone()

@@ -13,7 +13,7 @@ SHORTEST_PIN = 4
 # What people type by counting, or by following the keys. Any part of one is easy to guess, forwards or backwards.
 RUNS = (
     *("01234567890123456789", "024680", "135791", "abcdefghijklmnopqrstuvwxyz", "password"),
-    *("147258369", "147852369", "123654789", "789456123", "2580", "159753", "159357", "1379", "1397"),
+    *("147258369", "147852369", "123654789", "789456123", "2580", "7410", "159753", "159357", "1379", "1397"),
     *("qwertyuiop", "qwertz", "azerty", "asdfghjkl", "zxcvbnm"),
 )
 
@@ -53,7 +53,8 @@ def check_pin(pin_hash: PinHash | None, pin: object, *, is_new: bool = False) ->
 def is_easy_to_guess(pin: str) -> bool:
     """Return whether it is like 0000, 1212, 123123, 1234, 112233, 2580 or 1984."""
     pin = unicodedata.normalize("NFKC", pin).casefold()
-    is_repetition = len(set(pin)) <= 2 or re.fullmatch(r"(.{1,3})\1+", pin)
+    pin = "".join(str(unicodedata.decimal(character, character)) for character in pin)  # the digits of any script
+    is_repetition = len(set(pin)) <= 2 or re.fullmatch(r"(.+)\1+", pin)
     undoubled = re.sub(r"(.)\1+", r"\1", pin)
     is_run = any(undoubled in run or undoubled in run[::-1] for run in RUNS)
     return bool(is_repetition or is_run or re.fullmatch(r"19\d\d|20[0-3]\d", pin))

@@ -20,6 +20,7 @@ from faceveil.store.keys import configuration_folder
 from faceveil.store.label import Label
 
 REVOKED, REPLACED = "revoked", "replaced"
+EVERY_PLACE = "*"
 LINE = re.compile(rf"^(\w{{32}}) (\w{{32}}) (\d+) ({REVOKED}|{REPLACED})\r?$", re.MULTILINE)
 
 
@@ -122,7 +123,7 @@ def _parsed(content: bytes, places: tuple[str, ...]) -> dict[str, Ending]:
     """Return the latest ending of each person at these places."""
     endings: dict[str, Ending] = {}
     for place, person, until, cause in LINE.findall(content.decode("latin-1")):
-        if place in places:
+        if place in places or EVERY_PLACE in places:
             ending = Ending(int(until), cause)
             endings[person] = max(ending, endings.get(person, ending))
     return endings

@@ -17,9 +17,17 @@ from faceveil.store.sealing import NONCE_BYTES, BrokenSeal, Seal
 from faceveil.store.system import System
 
 
+class Origin(NamedTuple):
+    """The places whose revocations a file honours besides its own. Both are empty before format 3."""
+
+    last_place: str = ""  # where it was last written to
+    backup_of: str = ""  # where its store is, if `faceveil backup` wrote it
+
+
 class Contents(NamedTuple):
     people: People
     log: Log | None  # a store from before format 3 has none until it is first written to
+    origin: Origin
 
 
 def create(path: Path, system: System, key_file: str | Path | None, free_attempts: int, log_days: int) -> Path:
@@ -63,9 +71,10 @@ class SealedFile:
         with self._database.transaction(writing=False) as connection:
             self._follow_key(connection)
             if self._format(connection) < database.NEWEST_FORMAT:
-                yield Contents(self._people(connection, self.place), None)
+                yield Contents(self._people(connection, Origin()), None, Origin())
             else:
-                yield Contents(self._people(connection, self._last_place(connection)), self._log(connection))
+                origin = _origin(connection)
+                yield Contents(self._people(connection, origin), self._log(connection), origin)
 
     @contextmanager
     def writing(self) -> Iterator[tuple[People, Log]]:
@@ -75,14 +84,17 @@ class SealedFile:
             if (version := self._format(connection)) < database.NEWEST_FORMAT:
                 database.add_tables_of_format_3(connection, self.place)
                 Log.start(connection, self._seal).add("upgraded", outcome=f"from format {version}")
-            last_place = self._last_place(connection)
-            people = self._people(connection, last_place)
+            origin = _origin(connection)
+            people = self._people(connection, origin)
             log = self._log(connection)
             # The file was moved or copied here. It keeps the revocations made so far, and is then a store of its own.
-            if last_place != self.place and people.revocations.take_over():
+            if origin.last_place != self.place and people.revocations.take_over():
                 connection.execute("UPDATE state SET place = ?", (self.place,))
                 log.add("moved")
             yield people, log
+
+    def revocations(self, *other_places: str) -> Revocations:
+        return Revocations(self.id, self.key_file, [self.place, *other_places])
 
     def has_newest_key(self) -> bool:
         return self._key == keys.read_keys(self.key_file)[0]
@@ -103,19 +115,14 @@ class SealedFile:
             raise Damaged(f"the log of {self.path} is damaged or was removed: restore a backup")
         return version
 
-    def _people(self, connection: sqlite3.Connection, last_place: str) -> People:
-        return People(connection, self._seal, Revocations(self.id, self.key_file, [self.place, last_place]))
+    def _people(self, connection: sqlite3.Connection, origin: Origin) -> People:
+        return People(connection, self._seal, self.revocations(*origin))
 
     def _log(self, connection: sqlite3.Connection) -> Log:
         try:
             return Log(connection, self._seal)
         except BrokenSeal:
             raise Damaged(f"the log of {self.path} is damaged or was altered: restore a backup") from None
-
-    def _last_place(self, connection: sqlite3.Connection) -> str:
-        """Return the place at which the file was last written to."""
-        (place,) = connection.execute("SELECT place FROM state").fetchone() or ("",)
-        return str(place)
 
     def _follow_key(self, connection: sqlite3.Connection) -> None:
         """Another process may have rotated the key, which gives the system another nonce."""
@@ -135,3 +142,8 @@ class SealedFile:
                 self._nonce = sealed[:NONCE_BYTES]
                 return opened
         raise WrongKey(f"{self.key_file} is not the key of {self.path}, or the store is damaged: restore them")
+
+
+def _origin(connection: sqlite3.Connection) -> Origin:
+    cells = connection.execute("SELECT place, backup_of FROM state").fetchone() or ()
+    return Origin(*map(str, cells))

@@ -73,7 +73,7 @@ class Store:
         name = checked_name(name)
         check_pin(self.system.pin, pin, is_new=True)
         if not replace:
-            with self._file.reading() as (people, _):
+            with self._file.reading() as (people, *_):
                 self._check_free(people, name)  # before the photos are embedded, and again when the record is written
         inputs, skipped = self._usable(name, samples, allow_few)
         record = self.system.enroll(inputs, pin)
@@ -111,9 +111,15 @@ class Store:
     def revoke(self, name: str) -> None:
         """Erase this name's record, and end its records in all earlier copies of the file."""
         name = checked_name(name)
-        with self._file.writing() as (people, log):
-            rows = people.rows_of(name)
-            failure = _revoke(people, log, name, rows)
+        try:
+            with self._file.writing() as (people, log):
+                rows = people.rows_of(name)
+                failure = _revoke(people, log, name, rows)
+        except FaceveilError as error:  # a store that is busy or damaged must not keep anyone in
+            with suppress(FaceveilError):
+                self._file.revocations().add(name, Ending(clock.now(), REVOKED))
+                error = FaceveilError(f"{error}. The record no longer verifies, but is not erased: revoke again")
+            raise error from None
         if not rows:
             also = "see faceveil list" if failure else "any record of that name in a backup has ended all the same"
             raise UnknownName(f"{name!r} is not enrolled in {self.path}: {also}")
@@ -137,12 +143,12 @@ class Store:
 
     def names(self) -> list[str]:
         """Return the enrolled names, as far as they can be read."""
-        with self._file.reading() as (people, _):
+        with self._file.reading() as (people, *_):
             return list(people.enrolled())
 
     def dates(self) -> list[Dates]:
         """Return when each enrolled person's record was made, and when it last let them in."""
-        with self._file.reading() as (people, log):
+        with self._file.reading() as (people, log, _):
             enrolled = people.enrolled()
             events = log.events(enrolled) if log else []
         last_used = {event.name: event.time for event in events if event.outcome == ACCEPTED}
@@ -153,22 +159,22 @@ class Store:
 
     def outdated(self) -> list[str]:
         """Return the names whose record is in this file, but was revoked or replaced since this copy was made."""
-        with self._file.reading() as (people, _):
+        with self._file.reading() as (people, *_):
             return sorted({row.label.name for row in people.rows() if row.label and people.has_ended(row)})
 
     def damaged(self) -> int:
         """Return the number of rows whose name or tag is damaged."""
-        with self._file.reading() as (people, _):
+        with self._file.reading() as (people, *_):
             return sum(map(people.is_damaged, people.rows()))
 
     def record(self, name: str) -> Records:
         """Return what a thief of both the file and the key would get."""
-        with self._file.reading() as (people, _):
+        with self._file.reading() as (people, *_):
             return self._record(people, checked_name(name))
 
     def events(self, name: str | None = None) -> list[Event]:
         """Return the log, or one person's part of it, the oldest event first. A broken log raises `BrokenLog`."""
-        with self._file.reading() as (people, log):
+        with self._file.reading() as (people, log, _):
             events = log.events(row.label.name for row in people.rows() if row.label) if log else []
         if name is not None:
             name = checked_name(name)
@@ -213,15 +219,16 @@ class Store:
     def _attempt(self, name: str, probe: Array, pin: str | None) -> bool:
         with self._file.writing() as (people, _):
             record = self._record(people, name)
+            rows = people.rows_under(name)
             throttle.count_attempt(people.connection, name, people.seal.tag(name), self._file.free_attempts)
         accepted = self.system.accepts(record, probe, pin)  # outside any transaction, since it is the slow part
         with self._file.writing() as (people, log):
-            if not people.has(name):  # it was revoked meanwhile
-                raise self._unknown(people, name)
-            if accepted:
-                throttle.forget_failures(people.connection, people.seal.tag(name))
-            log.add(VERIFICATION, name, ACCEPTED if accepted else REJECTED)
-        return accepted
+            if people.rows_under(name) == rows and people.has(name):
+                if accepted:
+                    throttle.forget_failures(people.connection, people.seal.tag(name))
+                log.add(VERIFICATION, name, ACCEPTED if accepted else REJECTED)
+                return accepted
+        return self._attempt(name, probe, pin)  # that record was revoked or replaced meanwhile
 
     def _usable(self, name: str, samples: Sample | Iterable[Sample], allow_few: bool) -> tuple[Array, list[str]]:
         """Return the inputs to enroll from, and a line for each sample that was left out."""
@@ -288,11 +295,12 @@ class Store:
             raise AlreadyEnrolled(f"{name!r} is enrolled already: pass --replace to renew the record")
 
     def _check_case(self, people: People, name: str) -> None:
+        folded = caseless(name)
         for other in people.enrolled():
-            if other != name and caseless(other) == caseless(name):
+            if other != name and caseless(other) == folded:
                 raise AlreadyEnrolled(
-                    f"{other!r} is enrolled already, and {name!r} differs from it only in case: use that spelling "
-                    "for the same person, or a clearly different name for another"
+                    f"{other!r} is enrolled already, and {name!r} differs from it only in case, or invisibly: use "
+                    "that spelling for the same person, or a clearly different name for another"
                 )
 
     def _unknown(self, people: People, name: str) -> UnknownName:
