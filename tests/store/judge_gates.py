@@ -67,7 +67,7 @@ def main(features, folder):
         embeddings = spoilt_embeddings(features, folder, spoil)
         before, after = judge(features, embeddings, with_gate=False), judge(features, embeddings)
         print(
-            f"{spoil.__name__:14}{'yes' if spoil in HELD_OUT else 'no':4}{before.strangers_accepted:8.2%}"
+            f"{spoil.__name__:22}{'yes' if spoil in HELD_OUT else 'no':4}{before.strangers_accepted:8.2%}"
             f"{after.passing:6.0%}{after.enrolled:4}{after.strangers_accepted:8.2%}{after.accepted_of_compared:8.2%}",
             flush=True,
         )

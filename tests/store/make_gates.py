@@ -3,7 +3,7 @@
     python tests/store/make_gates.py sface lfw-sface.npz
 
 The first 20 people of ORL are spoilt in many ways, and the direction in which each way moves their embeddings is kept.
-The limits are set on LFW's people with 4 or 5 photos. tests/store/test_gate.py judges the gate on other people.
+The limits are set on LFW's people with up to 5 photos. judge_gates.py judges the gate on other people.
 """
 
 import sys
@@ -67,7 +67,7 @@ def main(features, lfw_path):
     gate = replace(gate, damages=damages.astype("<f4"))
 
     lfw = load_samples(lfw_path)
-    faces = lfw.values[np.isin(np.bincount(lfw.people)[lfw.people], (4, 5))]
+    faces = lfw.values[np.bincount(lfw.people)[lfw.people] <= 5]
     limits = {
         "lean_limit": np.quantile(gate.lean(faces), 1 - REFUSED),
         "reach": REACH_MARGIN * np.quantile(gate.spread(faces), 1 - REFUSED),

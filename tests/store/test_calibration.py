@@ -60,13 +60,14 @@ def test_with_a_ready_whitening_nobody_is_spent_on_fitting():
     assert found.scheme.whitening is fitted.whitening
 
 
-def test_a_refused_probe_counts_as_rejected_and_is_not_enrolled_from():
+def test_a_refused_probe_counts_as_rejected_and_a_refused_enrollment_photo_is_taken_again():
     vectors, people = synthetic(30, noise=0.05)
-    ready = replace(GIVEN, whitening={"centre": np.zeros(64), "whitening": np.eye(64)}, fmr=0.01)
-    assert calibrate(vectors, people, WhitenedCosine(), ready).measured[0].fnmr.value == 0
-    is_first = np.arange(300) % 10 == 0  # each person enrolls from five others, so this is one of their five probes
-    found = calibrate(vectors, people, WhitenedCosine(), replace(ready, refused=is_first))
-    assert found.measured[0].fnmr.value == pytest.approx(1 / 5)
+    cosine = WhitenedCosine(centre=np.zeros(64), whitening=np.eye(64))
+    group = Group(vectors, people, rows_by_person(people), 5)
+    assert group.evidence(cosine, "test", probes=1).scores.rates(0.1).fnmr == 0
+    # Each person enrolls from photos 1 to 5, and of their probes 6 to 9 the last is refused.
+    group = replace(group, refused=np.isin(np.arange(300) % 10, (0, 9)))
+    assert group.evidence(cosine, "test", probes=1).scores.rates(0.1).fnmr == 1 / 4
 
 
 @pytest.mark.parametrize(

@@ -115,8 +115,8 @@ class Group:
         rng, size = seeded(self.seed, "calibration", *purpose), self.enroll_samples
         rows = [rng.permutation(own) if shuffled else own for own in self.rows]
         if self.refused is not None:
-            rows = [_usable_first(own, self.refused[own], size) for own in rows]
-            rows = [own for own in rows if not self.refused[own[:size]].any()]  # the others cannot enroll
+            rows = [_retaken(own, self.refused[own], size) for own in rows]
+            rows = [own for own in rows if len(own) >= size]  # the others cannot enroll
         enroll_rows = np.array([own[:size] for own in rows])
         probe_rows = np.concatenate([own[size:][: self.probes_each] for own in rows])
         if len(rows) * len(probe_rows) < FEW_COMPARISONS:  # enrollment samples are impostors to everyone else
@@ -139,10 +139,10 @@ class Group:
         return replace(scores, distance=np.where(self.refused[scores.row], scores.distance.max(), scores.distance))
 
 
-def _usable_first(rows: Array, is_refused: Array, size: int) -> Array:
-    """Someone whose photo is refused takes another, so they enroll from their first `size` usable ones."""
-    enrolled = rows[~is_refused][:size]
-    return np.r_[enrolled, rows[~np.isin(rows, enrolled)]]
+def _retaken(rows: Array, is_refused: Array, size: int) -> Array:
+    """Drop the refused rows that come before the first `size` usable ones, since such a photo is taken again."""
+    is_enrolling = np.cumsum(~is_refused) < size
+    return rows[~(is_refused & is_enrolling)]
 
 
 def opening_costs(lock: Lock, victims: Cohort) -> OpeningCosts:
