@@ -21,9 +21,10 @@ GIVEN = Wishes(FeatureSettings(("given",)))
 QUICK_LOCK = Lock(codes=96, subsets=2048, budget=4096)
 
 
-def rates_of(scheme, threshold, vectors, people, rows=None):
-    group = Group(unit(vectors.astype(float)), people, rows or rows_by_person(people), 5, probes_each=10)
-    return score(scheme, group.cohort("new people")).rates(threshold)
+def rates_of(scheme, threshold, vectors, people, rows=None, refused=None):
+    rows = rows or rows_by_person(people)
+    group = Group(unit(vectors.astype(float)), people, rows, 5, probes_each=10, refused=refused)
+    return group.with_refusals(score(scheme, group.cohort("new people"))).rates(threshold)
 
 
 def holds(measured, rates):
@@ -101,9 +102,9 @@ def lfw():
 @pytest.mark.slow
 def test_the_default_preset_keeps_its_promise_on_lfw_under_another_salt(lfw):
     preset = load_preset()
-    rates = rates_of(preset.system.scheme, preset.system.threshold, *lfw)
+    rates = rates_of(preset.system.scheme, preset.system.threshold, *lfw, refused=preset.system.gate.refuses(lfw[0]))
     assert holds(preset.measured[2], rates) == [True, True]
-    assert rates.fnmr <= 0.04
+    assert rates.fnmr <= 0.05
     assert rates.fmr <= 1e-4
 
 

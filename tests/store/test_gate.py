@@ -18,6 +18,8 @@ from faceveil.store import PoorSample
 from faceveil.store.gate import fit_gate, known_gate
 from faceveil.store.known_models import load_whitening
 from faceveil.store.preset import load_preset
+from store import spoiling
+from store.judge_gates import judge, spoilt_embeddings
 from store.stores import FACES, small_system
 from support import encoded, needs_dlib, needs_sface, synthetic, test_data, write_files, write_npz
 
@@ -142,3 +144,19 @@ def test_at_most_one_ordinary_photo_in_a_hundred_is_refused(features, name):
         f"{features} on {name}: {refused} of {len(photos)} are refused, {np.isnan(embeddings[:, 0]).sum()} show no face"
     )
     assert refused <= 0.01 * len(photos)
+
+
+@pytest.mark.slow
+@needs_sface
+@pytest.mark.parametrize(
+    "damage",
+    [
+        *("upside_down", "negative", "out_of_focus", "shaken", "few_levels"),
+        *("behind_frosted_glass", "scratched", "overflowing"),  # the gate was not fitted on these three
+    ],
+)
+def test_a_camera_that_spoils_every_photo_lets_in_few_strangers(damage):
+    """docs/store-design.md has all the kinds of damage, with those for which the gate is not enough."""
+    embeddings = spoilt_embeddings("sface", test_data("lfw-photos"), getattr(spoiling, damage))
+    assert judge("sface", embeddings, with_gate=False).strangers_accepted > 0.002
+    assert judge("sface", embeddings).strangers_accepted <= 0.002

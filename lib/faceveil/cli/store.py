@@ -146,7 +146,7 @@ def _revoke(options: argparse.Namespace) -> None:
         else:
             store.revoke(options.name)
             print(f"revoked {options.name}")
-            _warn("Earlier backups still hold this person. Restoring one revives nobody, but only deleting it erases.")
+            _warn("Earlier backups still hold this person, until you delete them. A restore does not let them in.")
 
 
 def _list(options: argparse.Namespace) -> None:
