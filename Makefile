@@ -6,6 +6,8 @@ PYTHON ?= python3.14 python3
 BIN := .venv/bin
 READY := .venv/.ready
 export PYTHONNOUSERSITE := 1
+# uv leaves compiling to a module's first import, so Python must be allowed to keep the result.
+unexport PYTHONDONTWRITEBYTECODE
 
 # pyenv refuses to start any Python beside a .python-version that it lacks, so each is also asked from elsewhere.
 ASK := -c 'import sys; sys.version_info >= (3, 14) and print(sys.executable)' 2>/dev/null

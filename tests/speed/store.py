@@ -13,7 +13,7 @@ from faceveil import Store
 from faceveil.data import load_samples
 from faceveil.features import dlib
 from faceveil.store.preset import load_preset
-from speed.timing import command_seconds, row, seconds
+from speed.timing import command_seconds, once, row, seconds
 from support import command, synthetic, write_npz
 
 
@@ -54,8 +54,8 @@ def vector_rows(scratch):
         names = map("new {}".format, count())
         yield row("`Store.enroll`, 500 enrolled", seconds(lambda: store.enroll(next(names), faces[0, :5])))
         yield row("`Store.rotate_key`, 500 enrolled", seconds(store.rotate_key, 1))
-        yield row("`faceveil backup`, 500 enrolled", seconds(lambda: command_once("backup", path, scratch / "b.db"), 1))
-        yield row("`faceveil restore` of that", seconds(lambda: command_once("restore", path, scratch / "b.db"), 1))
+        yield row("`faceveil backup`, 500 enrolled", once(lambda: command_once("backup", path, scratch / "b.db")))
+        yield row("`faceveil restore` of that", once(lambda: command_once("restore", path, scratch / "b.db")))
         yield row("`faceveil log`, 500 enrolled", command_seconds(command("log", path)), *imports)
 
 
