@@ -2,7 +2,7 @@
 # `make run CONDA=` does without conda, `make run CONDA= PYTHON=python3.15` also chooses the Python, and
 # `make run ARGS="-p repeats 3"` passes arguments on.
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
-PYTHON ?= python3.14 python3
+PYTHON ?= python3.14 python3 python3.15
 BIN := .venv/bin
 READY := .venv/.ready
 export PYTHONNOUSERSITE := 1

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from faceveil.benchmark.bench import Bench
-from faceveil.benchmark.configuration import baseline
+from faceveil.benchmark.configuration import baseline, left_out
 from faceveil.benchmark.design import feature_lengths
 from faceveil.benchmark.study import extract_features
 from faceveil.benchmark.training import pretrain
@@ -85,6 +85,8 @@ def evaluate(
         if progress:
             print(describe_grouping(samples), file=sys.stderr)
         steps.plan(params, feature_lengths(samples, steps.choose_features(samples, params)), schemes)  # fails early
+        for sentence in left_out(schemes):
+            print(sentence, file=sys.stderr)
         params = steps.settled(params, steps.choose_protocol(samples, params))
         samples, embeddings, face_counts = steps.acquire(samples, params)
         settings = steps.choose_features(samples, params)

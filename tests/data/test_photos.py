@@ -5,6 +5,7 @@ import shutil
 import struct
 import tarfile
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -149,6 +150,22 @@ def test_a_cut_archive_is_refused(tmp_path, photos, kind):
     path = tmp_path / shutil.make_archive(tmp_path / "packed", kind, write_files(tmp_path / "in", photos))
     path.write_bytes(path.read_bytes()[:20_000])
     with pytest.raises(FaceveilError, match="cannot be read as an archive"):
+        load_samples(path)
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar", "bztar", "xztar"])
+def test_a_flipped_bit_in_an_archive_never_changes_a_photo_unnoticed(tmp_path, orl, kind):
+    pictures = {f"{row // 3}/{row}.pgm": encoded(orl.values[row], "PPM") for row in range(6)}
+    path = tmp_path / shutil.make_archive(tmp_path / "packed", kind, write_files(tmp_path / "in", pictures))
+    whole, clean = path.read_bytes(), load_samples(path).values
+    for place in np.linspace(0.1, 0.9, 20):
+        damaged = bytearray(whole)
+        damaged[int(place * len(whole))] ^= 1
+        path.write_bytes(damaged)
+        with suppress(FaceveilError):
+            assert np.array_equal(load_samples(path).values, clean)
+    path.write_bytes(whole[:-4])
+    with pytest.raises(FaceveilError, match="it is damaged"):
         load_samples(path)
 
 

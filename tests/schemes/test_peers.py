@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faceveil import FaceveilError
+from faceveil import FaceveilError, evaluate
 from faceveil.core.arrays import from_bytes, seeded, take, to_bytes, unit
 from faceveil.schemes import SCHEMES, homomorphic, make_scheme, scheme_class
 from faceveil.schemes.base import TOKEN, Traits
@@ -18,7 +18,7 @@ from faceveil.schemes.reed_solomon import field_above
 from faceveil.schemes.scoring import enroll, record_bytes, score
 from faceveil.schemes.unprotected import Unprotected
 from peers import fitted, study
-from support import test_data
+from support import synthetic, test_data
 
 NEW = ["permutation", "bioconvolving", "filters", "fuzzy_vault", "homomorphic", "bloom"]
 SHAPES = [(100, False, 5), (200, True, 5), (200, True, 1), (128, False, 1), (37, False, 2), (512, False, 3)]
@@ -175,6 +175,13 @@ def test_without_tenseal_the_message_says_why_or_how_to_get_it(monkeypatch):
     cure = "no build for Python 3.15" if sys.version_info >= (3, 15) else r"pip install .*\[homomorphic\]"
     with pytest.raises(FaceveilError, match=cure):
         enroll(homomorphic.Homomorphic(), study()[0])
+
+
+def test_all_schemes_says_which_one_it_leaves_out(monkeypatch, capsys):
+    monkeypatch.setattr(homomorphic, "find_spec", lambda name: None)
+    monkeypatch.setattr("faceveil.benchmark.configuration.SCHEMES", ["biohash", "homomorphic"])
+    evaluate(*synthetic(20), schemes="all", repeats=1, progress=False)
+    assert capsys.readouterr().err.startswith("Left out: homomorphic needs TenSEAL")
 
 
 @pytest.mark.parametrize(

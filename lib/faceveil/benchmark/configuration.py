@@ -105,6 +105,12 @@ def requests(schemes: SchemeList, settings: SchemeSettings, gan_settings: Mappin
     return found
 
 
+def left_out(schemes: SchemeList) -> list[str]:
+    """Return a sentence for each scheme that came with `all`, but cannot run here."""
+    reasons = [what_is_missing(kind) for _, kind, is_optional in _entries(schemes) if is_optional]
+    return [f"Left out: {reason}." for reason in reasons if reason]
+
+
 def configurations(
     asked: Sequence[Request], lengths: Mapping[str, int], shapes: Sequence[int] | Literal["all"] = "all"
 ) -> list[Configuration]:

@@ -48,8 +48,8 @@ def read_files(source: Path) -> Iterator[tuple[str, bytes | None]]:
     except Exception as error:  # each decompressor has errors of its own, and new releases of Python add more
         cause = str(error).partition("\n")[0].rstrip(":")
         raise FaceveilError(
-            f"{source} cannot be read as an archive ({cause}): give a folder, a whole .zip or .tar.gz, or an "
-            "embeddings file"
+            f"{source} cannot be read as an archive, so it is damaged or of another kind ({cause}): give a folder, a "
+            "whole .zip or .tar.gz, or an embeddings file"
         ) from None
 
 
@@ -107,6 +107,9 @@ def _tar_entries(source: Path) -> Iterator[_Entry]:
         for member in archive:
             if member.isfile() or member.issym() or member.islnk():
                 yield _Entry(member.name, member.size, partial(read, member))
+        # tarfile stops at the last member, and the decompressor tests its checksum only at the very end.
+        archive.fileobj.seek(archive.offset)
+        archive.fileobj.read(MAX_FILE_BYTES)
 
 
 def _folder_entries(source: Path) -> Iterator[_Entry]:

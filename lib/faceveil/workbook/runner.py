@@ -78,9 +78,9 @@ class Runner:
 
     def _check_before_writing(self) -> None:
         """Refuse what cannot work, and say what is about to happen."""
+        from faceveil.benchmark.configuration import left_out
         from faceveil.benchmark.design import feature_lengths
         from faceveil.data.account import describe_grouping
-        from faceveil.schemes import SCHEMES, scheme_class, what_is_missing
         from faceveil.schemes.gan import check_device
         from faceveil.workbook import steps
 
@@ -91,9 +91,8 @@ class Runner:
         self._needs_generators = any(configuration.is_papers for configuration in planned)
 
         print(describe_grouping(samples))
-        for name in SCHEMES if "all" in self.params.schemes else []:
-            if missing := what_is_missing(scheme_class(name)):
-                print(f"Left out: {missing}.")
+        for sentence in left_out(self.params.schemes):
+            print(sentence)
         for replaced in self._replaced():
             print(f"This replaces the results for {replaced} in {shown(self.folder.path)}.")
         if self.folder.is_of_earlier_release:
