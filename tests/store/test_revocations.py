@@ -144,6 +144,30 @@ def test_a_verification_that_is_overtaken_by_a_revocation_is_no_accept(path, sto
     assert store.events()[-1].outcome == ("rejected" if enrolls_another else "not enrolled")
 
 
+@pytest.mark.parametrize("is_replacing", [False, True])
+@pytest.mark.parametrize("command", ["rotate-key", "restore"])
+def test_an_attempt_that_is_overtaken_by_a_rotation_or_a_restore_counts_once(
+    tmp_path, monkeypatch, command, is_replacing
+):
+    def overtaken(system, *arguments):
+        assert main([command, str(store.path), *([str(tmp_path / "backup.db")] if command == "restore" else [])]) == 0
+        return accepts(system, *arguments)
+
+    with Store.create(tmp_path / "s.db", small_system(), free_attempts=1) as store:
+        for person in range(3):
+            store.enroll(str(person), FACES[person, :5])
+        store.revoke("0")  # so that a restore gives the others new row numbers
+        store.backup(tmp_path / "backup.db")
+        accepts = System.accepts
+        monkeypatch.setattr(System, "accepts", overtaken)
+        if is_replacing:
+            store.enroll("1", FACES[1, :5], replace=True)
+        else:
+            assert store.verify("1", FACES[1, 5])
+        monkeypatch.setattr(System, "accepts", accepts)
+        assert store.verify("1", FACES[1, 5])  # a failure that was left on the count would make it wait
+
+
 STEPS = st.tuples(st.sampled_from(["enroll", "revoke", "save", "put back", "restore", "try"]), st.integers(0, 2))
 
 

@@ -52,6 +52,10 @@ class People:
         """Return the row with this name's tag, if there is one. Unlike `rows_of`, this reads no other."""
         return [self._row(*cells) for cells in self._select("WHERE tag = ?", self.seal.tag(name))]
 
+    def labels_under(self, name: str) -> list[Label | None]:
+        """Return what tells this name's record from any other. Unlike its row, it outlasts a rotation or restore."""
+        return [row.label for row in self.rows_under(name)]
+
     def record(self, name: str) -> Records | None:
         found = self.connection.execute("SELECT rowid FROM people WHERE tag = ?", (self.seal.tag(name),)).fetchone()
         if found is None:

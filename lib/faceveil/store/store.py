@@ -219,11 +219,11 @@ class Store:
     def _attempt(self, name: str, probe: Array, pin: str | None) -> bool:
         with self._file.writing() as (people, _):
             record = self._record(people, name)
-            rows = people.rows_under(name)
+            labels = people.labels_under(name)
             throttle.count_attempt(people.connection, name, people.seal.tag(name), self._file.free_attempts)
         accepted = self.system.accepts(record, probe, pin)  # outside any transaction, since it is the slow part
         with self._file.writing() as (people, log):
-            if people.rows_under(name) == rows and people.has(name):
+            if people.labels_under(name) == labels and people.has(name):
                 if accepted:
                     throttle.forget_failures(people.connection, people.seal.tag(name))
                 log.add(VERIFICATION, name, ACCEPTED if accepted else REJECTED)
