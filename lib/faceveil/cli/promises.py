@@ -45,9 +45,11 @@ class Promise:
         budget = getattr(self.system.scheme, "budget")  # noqa: B009, as only a lock has costs
 
         def line(what: str, log2_hashes: float) -> str:
-            work, seconds = 2**log2_hashes / budget, 2**log2_hashes / GPU_HASHES_PER_SECOND
+            verifications = 2**log2_hashes / budget
+            seconds = 2**log2_hashes / GPU_HASHES_PER_SECOND
+            work = f"{verifications:,.0f} verifications" if verifications >= 1.5 else "one verification or less"
             wait = duration(seconds) if seconds >= 1 else "under a second"
-            return f"    {what:<27}2^{log2_hashes:.1f} hashes, as in {work:,.0f} verifications; {wait} on a GPU"
+            return f"    {what:<27}2^{log2_hashes:.1f} hashes, as in {work}; {wait} on a GPU"
 
         fmr = next(row.fmr for row in self.measured if row.enroll_samples == self.system.enroll_samples)
         lines = [
