@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from faceveil.core.errors import FaceveilError
 from faceveil.schemes import Records
-from faceveil.store import format_3, formats
+from faceveil.store import clock, format_3, formats
 from faceveil.store.label import Label
 from faceveil.store.revocations import Revocations
 from faceveil.store.sealing import BrokenSeal, Seal
@@ -121,3 +121,8 @@ class People:
             return Row(number, tag, formats.open_name(self.seal, tag or b"", name))
         except BrokenSeal:
             return Row(number, tag, None)
+
+
+def last_moment(rows: list[Row]) -> int:
+    """Return the present time, or that of the newest of these records if the clock is behind it."""
+    return max([clock.now(), *(row.label.made for row in rows if row.label)])

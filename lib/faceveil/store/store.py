@@ -1,4 +1,4 @@
-"""Enroll, verify and revoke."""
+"""The store as programs use it. The rules of enrolling and of restoring have files of their own."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,17 +9,14 @@ from typing import NamedTuple, Self
 from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
 from faceveil.schemes import Records
-from faceveil.store import backups, clock, keys, sealed_file, throttle
-from faceveil.store.errors import AlreadyEnrolled, BadSample, BrokenLog, PoorSample, Throttled, UnknownName
-from faceveil.store.label import Label
+from faceveil.store import backups, clock, enrolling, keys, sealed_file, throttle
+from faceveil.store.errors import BadSample, BrokenLog, Throttled, UnknownName
 from faceveil.store.log import GAP, KEEP_DAYS, VERIFICATION, Event, Log
-from faceveil.store.mixture import refuse_two_people
-from faceveil.store.names import caseless, checked_name
-from faceveil.store.people import People, Row
+from faceveil.store.names import checked_name
+from faceveil.store.people import People, Row, last_moment
 from faceveil.store.pin import check_pin
-from faceveil.store.revocations import REPLACED, REVOKED, Ending
-from faceveil.store.samples import Sample, gather, read_sample
-from faceveil.store.sealing import BrokenSeal
+from faceveil.store.revocations import REVOKED, Ending
+from faceveil.store.samples import Sample, read_sample
 from faceveil.store.system import System
 
 MAX_LOG_DAYS = 36_500
@@ -70,19 +67,7 @@ class Store:
         allow_few: bool = False,
     ) -> list[str]:
         """The record is on disk when this returns. It gives a line for each copy, or bad file in a folder, left out."""
-        name = checked_name(name)
-        check_pin(self.system.pin, pin, is_new=True)
-        if not replace:
-            with self._file.reading() as (people, *_):
-                self._check_free(people, name)  # before the photos are embedded, and again when the record is written
-        inputs, skipped = self._usable(name, samples, allow_few)
-        record = self.system.enroll(inputs, pin)
-        with throttle.turn_of(name):
-            is_written = False
-            while not is_written:
-                approved = self._approve_replacing(name, inputs, pin) if replace else None
-                is_written = self._write_record(name, record, approved)
-        return skipped
+        return enrolling.enroll(self._file, name, samples, pin=pin, replace=replace, allow_few=allow_few)
 
     def verify(self, name: str, sample: Sample, *, pin: str | None = None) -> bool:
         """A wrong PIN is a rejection like any other."""
@@ -230,78 +215,11 @@ class Store:
                 return accepted
         return self._attempt(name, probe, pin)  # that record was revoked or replaced meanwhile
 
-    def _usable(self, name: str, samples: Sample | Iterable[Sample], allow_few: bool) -> tuple[Array, list[str]]:
-        """Return the inputs to enroll from, and a line for each sample that was left out."""
-        inputs, skipped, labels = gather(self.system, samples)
-        if len(inputs) < (1 if allow_few else self.system.enroll_samples):
-            kind = PoorSample if any(isinstance(reason, PoorSample) for reason in skipped) else BadSample
-            raise kind(
-                f"{name!r} has {len(inputs)} different samples, but the error rates assume "
-                f"{self.system.enroll_samples}: add samples{', or pass --allow-few' if len(inputs) else ''}"
-                + "".join(f" [{reason}]" for reason in skipped)
-            )
-        refuse_two_people(self.system, inputs, labels)
-        return inputs, [str(reason) for reason in skipped]
-
-    def _approve_replacing(self, name: str, inputs: Array, pin: str | None) -> list[Label | None]:
-        """Raise unless the present record accepts the samples. Return the labels of the rows that may be replaced."""
-        records = []
-        with self._file.writing() as (people, _):
-            present = [row for row in people.rows_of(name) if not people.has_ended(row)]
-            for row in present:
-                with suppress(BrokenSeal):  # a damaged record accepts nobody, and so is no loss
-                    records.append(people.open_record(row.number, name)[1])
-            if records:  # this tests a face and a PIN, so it must not give a guesser more tries than verifying does
-                throttle.count_attempt(people.connection, name, people.seal.tag(name), self._file.free_attempts)
-        if not all(self.system.accepts(record, inputs, pin) for record in records):
-            with self._file.writing() as (_, log):
-                log.add(VERIFICATION, name, "replacement refused")
-            with_pin, or_pin = (" with this PIN", ", or after a forgotten PIN") if pin else ("", "")
-            raise BadSample(
-                f"the present record of {name!r} does not accept most of these samples{with_pin}: "
-                f"to give the name to another face{or_pin}, revoke it first"
-            )
-        return [row.label for row in present]
-
-    def _write_record(self, name: str, record: Records, approved: list[Label | None] | None) -> bool:
-        """Write it over the approved rows. Return False if another process has changed those meanwhile."""
-        with self._file.writing() as (people, log):
-            if approved is None:
-                self._check_free(people, name)
-            old_rows = people.rows_of(name) if approved is not None or people.holds(name) else []
-            present = [row.label for row in old_rows if not people.has_ended(row)]
-            if approved is not None and present != approved:
-                return False
-            if not present:
-                self._check_case(people, name)
-            # The record is later than all that came before it, even if the clock was set back.
-            made = max(_last_moment(old_rows), people.revocations.latest(name).until) + 1
-            people.delete(old_rows)
-            people.insert(Label(name, made), record)
-            throttle.forget_failures(people.connection, people.seal.tag(name))
-            log.add(REPLACED if present else "enrolled", name)
-        if present:  # only now, so that a kill never leaves the person without a record
-            people.revocations.add(name, Ending(made - 1, REPLACED))
-        return True
-
     def _record(self, people: People, name: str) -> Records:
         record = people.record(name)
         if record is None:
             raise self._unknown(people, name)
         return record
-
-    def _check_free(self, people: People, name: str) -> None:
-        if people.has(name):
-            raise AlreadyEnrolled(f"{name!r} is enrolled already: pass --replace to renew the record")
-
-    def _check_case(self, people: People, name: str) -> None:
-        folded = caseless(name)
-        for other in people.enrolled():
-            if other != name and caseless(other) == folded:
-                raise AlreadyEnrolled(
-                    f"{other!r} is enrolled already, and {name!r} differs from it only in case, or invisibly: use "
-                    "that spelling for the same person, or a clearly different name for another"
-                )
 
     def _unknown(self, people: People, name: str) -> UnknownName:
         has_ended = people.holds(name)
@@ -313,18 +231,13 @@ def _revoke(people: People, log: Log, name: str, rows: list[Row]) -> FaceveilErr
     """End the records first, so that a kill cannot spare them. If that fails, erase them still, and return why."""
     failure = None
     try:
-        people.revocations.add(name, Ending(_last_moment(rows), REVOKED))
+        people.revocations.add(name, Ending(last_moment(rows), REVOKED))
     except FaceveilError as error:
         failure = error
     if rows:
         people.delete(rows)
         log.add(REVOKED, name)
     return failure
-
-
-def _last_moment(rows: list[Row]) -> int:
-    """Return the present time, or that of the newest of these records if the clock is behind it."""
-    return max([clock.now(), *(row.label.made for row in rows if row.label)])
 
 
 def _check_days(days: int) -> None:
