@@ -71,6 +71,15 @@ def test_a_refused_probe_counts_as_rejected_and_a_refused_enrollment_photo_is_ta
     assert group.evidence(cosine, "test", probes=1).scores.rates(0.1).fnmr == 1 / 4
 
 
+def test_a_calibrations_promise_counts_refused_probes():
+    vectors, people = synthetic(30, noise=0.05)
+    ready = replace(GIVEN, whitening={"centre": np.zeros(64), "whitening": np.eye(64)}, fmr=0.01)
+    assert calibrate(vectors, people, WhitenedCosine(), ready).measured[0].fnmr.value == 0
+    # The last of ten photos is one of five probes in order. After a shuffle it is a probe less often.
+    found = calibrate(vectors, people, WhitenedCosine(), replace(ready, refused=np.arange(300) % 10 == 9))
+    assert 1 / 10 < found.measured[0].fnmr.value < 1 / 5
+
+
 @pytest.mark.parametrize(
     ("data", "wishes", "cause"),
     [
@@ -102,10 +111,11 @@ def lfw():
 @pytest.mark.slow
 def test_the_default_preset_keeps_its_promise_on_lfw_under_another_salt(lfw):
     preset = load_preset()
-    rates = rates_of(preset.system.scheme, preset.system.threshold, *lfw, refused=preset.system.gate.refuses(lfw[0]))
-    assert holds(preset.measured[2], rates) == [True, True]
-    assert rates.fnmr <= 0.05
-    assert rates.fmr <= 1e-4
+    for refused, highest_fnmr in ((None, 0.04), (preset.system.gate.refuses(lfw[0]), 0.05)):
+        rates = rates_of(preset.system.scheme, preset.system.threshold, *lfw, refused=refused)
+        assert holds(preset.measured[2], rates) == [True, True]
+        assert rates.fnmr <= highest_fnmr
+        assert rates.fmr <= 1e-4
 
 
 @pytest.mark.slow
