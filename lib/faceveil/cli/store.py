@@ -146,7 +146,7 @@ def _revoke(options: argparse.Namespace) -> None:
         else:
             store.revoke(options.name)
             print(f"revoked {options.name}")
-            _warn("Earlier backups still hold this person, until you delete them. A restore does not let them in.")
+            _warn("Earlier backups still hold this person. The record in them stays revoked; to erase it, delete them.")
 
 
 def _list(options: argparse.Namespace) -> None:
