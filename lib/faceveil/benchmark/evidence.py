@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from faceveil.core.forecast import Measured, Rate
+from faceveil.core.forecast import Measured
 from faceveil.core.intervals import intervals
+from faceveil.core.metrics import Estimate
 from faceveil.core.scores import Scores
 
 MARGIN = 2  # how far below the target a measured FMR must lie, where the people are too few to bound it
@@ -44,4 +45,6 @@ class Evidence:
     def measured(self, where: str, enroll_samples: int, threshold: float) -> Measured:
         """The next group varies as much as this one does, which doubles the variance."""
         rates, limits = self.scores.rates(threshold), intervals(self.scores, threshold, variance_factor=2)
-        return Measured(where, enroll_samples, Rate(rates.fnmr, *limits["fnmr"]), Rate(rates.fmr, *limits["fmr"]))
+        return Measured(
+            where, enroll_samples, Estimate(rates.fnmr, *limits["fnmr"]), Estimate(rates.fmr, *limits["fmr"])
+        )

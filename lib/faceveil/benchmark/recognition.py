@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from faceveil.benchmark.settings import Settings
 from faceveil.benchmark.tuning import choose_settings, choose_threshold
 from faceveil.core import intervals, metrics
 from faceveil.core.arrays import Array, Arrays
+from faceveil.core.metrics import Estimate
 from faceveil.core.protocols import Split
 from faceveil.core.scores import Scores
 from faceveil.schemes import Scheme
@@ -28,14 +29,6 @@ METRICS: dict[str, Callable[..., float]] = {
     "eer": metrics.eer,
     **{f"fnmr_at_{fmr:g}": partial(metrics.fnmr_at, fmr=fmr) for fmr in REPORTED_FMRS},
 }
-
-
-class Estimate(NamedTuple):
-    """A mean over splits, with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)

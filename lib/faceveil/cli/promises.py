@@ -4,7 +4,8 @@ import math
 import textwrap
 from dataclasses import dataclass, field
 
-from faceveil.core.forecast import GPU_HASHES_PER_SECOND, Measured, OpeningCosts, Rate
+from faceveil.core.forecast import GPU_HASHES_PER_SECOND, Measured, OpeningCosts
+from faceveil.core.metrics import Estimate
 from faceveil.display.units import duration, percent
 from faceveil.store.system import System
 
@@ -72,6 +73,6 @@ class Promise:
         return f"The trade: {trade} {cost}" if trade else cost
 
 
-def _rate(rate: Rate) -> str:
+def _rate(rate: Estimate) -> str:
     value, low, high = map(percent, rate)
     return f"{value} ({low} to {high})"

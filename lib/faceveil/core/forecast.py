@@ -2,22 +2,18 @@
 
 from typing import NamedTuple
 
+from faceveil.core.metrics import Estimate
+
 GPU_HASHES_PER_SECOND = 1e10  # in order of magnitude
 
 
-class Rate(NamedTuple):
-    """With a 95% interval for another group of the same size."""
-
-    value: float
-    low: float
-    high: float
-
-
 class Measured(NamedTuple):
+    """A store's error rates on one group of people. The intervals are for another group of the same size."""
+
     where: str
     enroll_samples: int
-    fnmr: Rate
-    fmr: Rate
+    fnmr: Estimate
+    fmr: Estimate
 
 
 class OpeningCosts(NamedTuple):

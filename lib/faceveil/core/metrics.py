@@ -18,6 +18,14 @@ class Rates(NamedTuple):
     fnmr: float
 
 
+class Estimate(NamedTuple):
+    """A measured rate, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
 class Curve(NamedTuple):
     thresholds: Array
     fmr: Array

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from faceveil.benchmark.configuration import Configuration
-from faceveil.benchmark.recognition import Estimate
+from faceveil.core.metrics import Estimate
 from faceveil.display.units import percent
 from faceveil.schemes import BASELINE, SCHEMES, is_built_in
 from faceveil.schemes.base import Traits

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faceveil.core.forecast import Measured, OpeningCosts, Rate
+from faceveil.core.forecast import Measured, OpeningCosts
+from faceveil.core.metrics import Estimate
 from faceveil.core.space import Space
 from faceveil.features.extractor import Extractor
 from faceveil.schemes.lock import Lock
@@ -38,7 +39,7 @@ def load_preset(features: str = "sface", scheme: str = "lock") -> Preset:
         enroll_samples=about["enroll_samples"],
     )
     measured = [
-        Measured(row["where"], row["enroll_samples"], Rate(*row["fnmr"]), Rate(*row["fmr"]))
+        Measured(row["where"], row["enroll_samples"], Estimate(*row["fnmr"]), Estimate(*row["fmr"]))
         for row in entry["measured"]
     ]
     return Preset(system, about["fmr"], measured, OpeningCosts(**entry["costs"]) if entry["costs"] else None)

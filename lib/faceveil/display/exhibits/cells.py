@@ -5,8 +5,9 @@ from typing import Any
 
 from faceveil.benchmark.configuration import Configuration
 from faceveil.benchmark.measurements import Measurements
-from faceveil.benchmark.recognition import Estimate, Recognition
+from faceveil.benchmark.recognition import Recognition
 from faceveil.benchmark.security import Finding
+from faceveil.core.metrics import Estimate
 from faceveil.display import words
 from faceveil.display.tables import CHANCE, HIGH, LOW, NOTE, TITLE
 from faceveil.schemes import SCHEMES, UNPROTECTED

@@ -5,7 +5,8 @@ import pandas as pd
 
 from faceveil.benchmark.identification import FALSE_ALARM_RATES, RANKS
 from faceveil.benchmark.measurements import Measurements
-from faceveil.benchmark.recognition import Estimate, Recognition
+from faceveil.benchmark.recognition import Recognition
+from faceveil.core.metrics import Estimate
 from faceveil.display import words
 from faceveil.display.exhibits import Figure, Table
 from faceveil.display.exhibits.cells import attacked, by_features, colours, estimated, naming

@@ -1,0 +1,74 @@
+"""Write files so that a crash leaves no half of one, and nothing that a user wrote is ever replaced."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from faceveil.core.errors import FaceveilError
+
+RECEIPT_TITLE = "# Written by faceveil"
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def write_privately(path: Path, content: bytes) -> None:
+    """Write the whole file or none of it. Only its owner can read it, since it may hold biometric data."""
+    try:
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".part")
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(content)
+            Path(temporary).replace(path)
+        finally:
+            Path(temporary).unlink(missing_ok=True)
+    except OSError as error:
+        raise FaceveilError(
+            f"{path} cannot be written ({error.strerror}): check that its folder exists, and has room"
+        ) from None
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """A file that lists what faceveil has written into a folder, with the digest and the name of a file on each line.
+
+    A file is ours only while it holds the very bytes that are listed. Once a user has edited it, it is theirs.
+    """
+
+    folder: Path
+    path: Path
+
+    def read(self) -> set[tuple[str, str]]:
+        """Return the name and the digest of each listed file."""
+        if not self.path.exists():
+            return set()
+        title, _, lines = self.path.read_text("utf-8", errors="replace").partition("\n")
+        if not title.startswith(RECEIPT_TITLE):
+            raise FaceveilError(f"{self.path} is your own, and would be lost: move it, or choose another folder")
+        return {(line[66:], line[:64]) for line in lines.splitlines()}
+
+    def write(self, entries: Iterable[tuple[str, str]]) -> None:
+        lines = [f"{content_digest}  {name}\n" for name, content_digest in sorted(entries)]
+        write_privately(self.path, f"{RECEIPT_TITLE}\n{''.join(lines)}".encode())
+
+    def users_files(self, names: Iterable[str]) -> list[Path]:
+        """Return the paths of those names under which there is something that we did not write."""
+        entries = self.read()
+        found = []
+        for name in names:
+            path = self.folder / name
+            is_ours = path.is_file(follow_symlinks=False) and (name, digest(path.read_bytes())) in entries
+            if path.exists(follow_symlinks=False) and not is_ours:
+                found.append(path)
+        return found
+
+    def add_files(self, files: dict[str, bytes]) -> None:
+        """List these files, and then write them. In that order, a crash leaves none that looks like a user's."""
+        self.write(self.read() | {(name, digest(content)) for name, content in files.items()})
+        for name, content in files.items():
+            write_privately(self.folder / name, content)
