@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from faceveil import FaceveilError, Store
 from faceveil.core.arrays import seeded
-from faceveil.store import UnknownName, fields, format_3
+from faceveil.store import UnknownName, fields
 from faceveil.store.gate import fit_gate
 from faceveil.store.pin import PinHash
+from faceveil.store.system_format import read_system, write_system
 from store.stores import FACES, SCHEMES, small_system, sql
 
 RETIRED_NOTE = "73334d5955a9f5c53e1b2e434c133ebd.retired/9db0907381945b24bfe6377c3ad8387f"
@@ -117,7 +118,7 @@ def test_every_part_of_a_system_comes_back(scheme):
     pin = PinHash(8, 2, 1) if scheme == "lock" else None
     system = replace(small_system(scheme, pin), features="/models/é.onnx", model_identity="onnx:ab", threshold=0.123)
     system = replace(system, own_gate=fit_gate(np.vstack(FACES), np.arange(200).repeat(6)))
-    found = format_3.read_system(format_3.write_system(system))
+    found = read_system(3, write_system(system))
     assert repr(found) == repr(system)
     np.testing.assert_equal(vars(found.scheme), vars(system.scheme))
     np.testing.assert_equal(vars(found.own_gate), vars(system.own_gate))
@@ -128,4 +129,4 @@ def test_fields_come_back(words, shape, kind):
     values = (seeded(words).random(shape) * 100).astype(kind).T
     read = fields.Reader(fields.array(values) + fields.text(words))
     assert np.array_equal(read.array(), values)
-    assert (read.text(), read.raw(1)) == (words, b"")
+    assert (read.text(), read.read(1)) == (words, b"")

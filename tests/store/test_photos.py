@@ -15,7 +15,7 @@ from faceveil import FaceveilError, Store
 from faceveil.cli import main
 from faceveil.store import BadSample, NoFace, UnclearFace
 from faceveil.store.preset import load_preset
-from faceveil.store.samples import read_sample
+from faceveil.store.reading import read_sample
 from support import BIN, ROOT, encoded, needs_dlib, needs_sface, test_data, write_files
 
 

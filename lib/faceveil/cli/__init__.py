@@ -1,4 +1,4 @@
-"""The `faceveil` command. Each subcommand imports only what it needs."""
+"""The `faceveil` command. Each subcommand imports only what it needs, so that it starts quickly."""
 
 import sys
 from collections.abc import Sequence
@@ -10,6 +10,14 @@ from faceveil.core.version import __version__
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command.
+
+    Args:
+        arguments: The words that follow `faceveil`. By default they are those of this process.
+
+    Returns:
+        The exit status: 0 for success, 1 for a rejected face, 2 for an error, and 130 after an interruption.
+    """
     parser = Parser(prog="faceveil", description="Reproduce, attack and compare cancelable face templates.")
     parser.add_argument("--version", action="version", version=f"faceveil {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -20,13 +28,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     options.passed_on = unknown
     try:
-        return int(options.command(options) or 0)
+        return options.command(options) or 0
     except (FaceveilError, OSError) as error:
         print(f"faceveil: {error}", file=sys.stderr)
         return ERROR
     except KeyboardInterrupt:
         print("faceveil: interrupted; the same command resumes a run", file=sys.stderr)
         return INTERRUPTED
-    except Exception:  # status 1 would read as a rejected face
+    except Exception:  # Python would exit with status 1, which a script would take for a rejected face.
         sys.excepthook(*sys.exc_info())
         return ERROR

@@ -1,4 +1,4 @@
-"""What the subcommands share: exit statuses, and how they are declared."""
+"""What the subcommands share: the exit statuses, and the way in which a subcommand is declared."""
 
 import argparse
 import os
@@ -6,10 +6,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-ACCEPTED, REJECTED, ERROR, INTERRUPTED = 0, 1, 2, 130
+ACCEPTED = 0
+REJECTED = 1
+ERROR = 2
+INTERRUPTED = 130
 
 
 class Parser(argparse.ArgumentParser):
+    """A parser whose errors take one line, and which remembers whether it was given just one argument."""
+
     has_one_argument = False
 
     def __init__(self, **options: Any) -> None:
@@ -24,6 +29,11 @@ class Parser(argparse.ArgumentParser):
 
 
 class _LoneHelp(argparse.Action):
+    """A --help that is an error unless it is the only argument.
+
+    Help ends with status 0, so the usual --help would make `verify` accept whoever gives -h as their name.
+    """
+
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
         if not (isinstance(parser, Parser) and parser.has_one_argument):
             parser.error("--help takes no other arguments, and a name that starts with - needs -- before it")
@@ -32,6 +42,7 @@ class _LoneHelp(argparse.Action):
 
 
 def count(text: str) -> int:
+    """Parse an argument that must be a whole number of 1 or more."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
     return int(text)
@@ -44,12 +55,21 @@ def command(
     *positionals: str,
     gives_verdict: bool = False,
 ) -> argparse.ArgumentParser:
-    """Add the subcommand that is named like the function."""
+    """Add a subcommand.
+
+    Args:
+        commands: What `add_subparsers` returned.
+        function: What runs the subcommand, and gives it its name: `_rotate_key` becomes `rotate-key`.
+        summary: The subcommand's line in --help.
+        positionals: The names of its required arguments. Those called "store", "sample" or "file" are paths.
+        gives_verdict: Whether the exit status 0 means that a person was accepted.
+
+    Returns:
+        The subcommand's parser, to which further arguments can be added.
+    """
     name = function.__name__.lstrip("_").replace("_", "-")
-    parser: argparse.ArgumentParser = commands.add_parser(
-        name, help=summary, description=summary, add_help=not gives_verdict
-    )
-    if gives_verdict:  # help ends with status 0, which would accept whoever gives -h as their name
+    parser = commands.add_parser(name, help=summary, description=summary, add_help=not gives_verdict)
+    if gives_verdict:
         parser.add_argument("-h", "--help", action=_LoneHelp, nargs=0, help="show this help message and exit")
     parser.set_defaults(command=function, passes_options_on=False)
     for positional in positionals:

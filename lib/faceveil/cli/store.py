@@ -1,9 +1,8 @@
-"""The commands of the store."""
+"""The store's commands. Each imports the store only when it runs, so that --help and other commands start quickly."""
 
 import argparse
-import getpass
 import sys
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def add_commands(commands: Any) -> None:
+    """Declare the store's commands and their arguments, on what `add_subparsers` returned."""
     init = command(commands, _init, "create a store, from a preset or calibrated on your own people", "store")
     init.add_argument("--from", dest="data", metavar="DATA", help="photos, embeddings or a run folder to calibrate on")
     init.add_argument("--features", metavar="NAME", help="sface (the default for photos), dlib, or an .onnx file")
@@ -40,16 +40,20 @@ def add_commands(commands: Any) -> None:
 
     summary = "verify one photo or vector: exit status 0 accepted, 1 rejected, 2 error"
     command(commands, _verify, summary, "store", "name", "sample", gives_verdict=True)
+
     revoke = command(commands, _revoke, "erase a person's record, and end those in backups", "store")
     whom = revoke.add_mutually_exclusive_group(required=True)
     whom.add_argument("name", nargs="?", metavar="NAME")
     whom.add_argument("--damaged", action="store_true", help="remove the rows that list reports as damaged")
+
     listing = command(commands, _list, "print the enrolled names", "store")
     listing.add_argument("--dates", action="store_true", help="as CSV, with when each record was made and last used")
+
     command(commands, _unlock, "end a name's wait after failed verifications", "store", "name")
     command(commands, _rotate_key, "encrypt the store under a new key", "store")
     command(commands, _backup, "copy the store to a new file, even while it is in use", "store", "file")
     command(commands, _restore, "give the store the people of a backup, less those revoked since", "store", "file")
+
     log = command(commands, _log, "print what happened in the store, as CSV", "store")
     what = log.add_mutually_exclusive_group()
     what.add_argument("name", nargs="?", metavar="NAME", help="only this person's events")
@@ -57,11 +61,10 @@ def add_commands(commands: Any) -> None:
 
 
 def _share(text: str) -> float:
-    try:
-        if 0 < (share := float(text)) < 1:
-            return share
-    except ValueError:
-        pass
+    """Parse an argument that must be a number between 0 and 1."""
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
     raise argparse.ArgumentTypeError(f"{text!r} is not a share between 0 and 1, such as 0.001")
 
 
@@ -85,42 +88,52 @@ def _init(options: argparse.Namespace) -> None:
 
 
 def _enroll(options: argparse.Namespace) -> None:
-    if (options.name is not None, bool(options.samples)) != (not options.people,) * 2:
-        raise FaceveilError("enroll takes either a NAME and its samples, or --people FOLDER")
-    with _open(options) as store:
-        if options.people:
+    from faceveil.cli.store_pins import read_pin
+
+    if options.people and options.name is None:
+        with _open(options) as store:
             _enroll_everyone(store, options)
-        else:
-            _enroll_person(store, options.name, options.samples, _pin(store, options.name, is_new=True), options)
+    elif options.samples and not options.people:
+        with _open(options) as store:
+            _enroll_person(store, options.name, options.samples, read_pin(store, options.name, is_new=True), options)
+    else:
+        raise FaceveilError("enroll takes either a NAME and its samples, or --people FOLDER")
 
 
 def _enroll_everyone(store: Store, options: argparse.Namespace) -> None:
+    """Enroll one person from each subfolder of --people. Go on past those who fail, and raise an error at the end."""
+    from faceveil.cli.store_pins import is_terminal, piped_pins, read_pin
     from faceveil.data.files import CLUTTER
-
-    folders = [path for path in sorted(options.people.iterdir()) if not (path.name[0] == "." or path.name in CLUTTER)]
-    for path in filter(Path.is_file, folders):
-        _warn(f"skipped: {path} is in no person's folder")
-    folders = [path for path in folders if not path.is_file()]
-    if not folders:
-        raise FaceveilError(f"{options.people} has no subfolders: give each person one, named as they are")
-
     from faceveil.store import AlreadyEnrolled, BadName, BadPin, BadSample, Throttled
     from faceveil.store.names import plain_name
 
-    piped = _piped_pins() if store.system.pin and not _is_terminal() else None
-    failed = []
+    folders = []
+    for path in sorted(options.people.iterdir()):
+        if path.name.startswith(".") or path.name in CLUTTER:
+            continue
+        if path.is_file():
+            _warn(f"skipped: {path} is in no person's folder")
+        else:
+            folders.append(path)
+    if not folders:
+        raise FaceveilError(f"{options.people} has no subfolders: give each person one, named as they are")
+
+    pins = piped_pins() if store.system.pin and not is_terminal() else None
+    failures = 0
     for folder in folders:
+        name = folder.name
         try:
-            pin = _pin(store, folder.name, is_new=True) if piped is None else piped.get(plain_name(folder.name))
-            if piped is not None and pin is None:
+            if pins is None:
+                pin = read_pin(store, name, is_new=True)
+            elif (pin := pins.get(plain_name(name))) is None:
                 raise BadPin("standard input has no line NAME<TAB>PIN for this name")
-            _enroll_person(store, folder.name, [folder], pin, options)
+            _enroll_person(store, name, [folder], pin, options)
         except (AlreadyEnrolled, BadName, BadPin, BadSample, Throttled, FileNotFoundError) as error:
-            whose = "" if repr(folder.name) in str(error) else f"{folder.name!r}: "
+            whose = "" if repr(name) in str(error) else f"{name!r}: "
             _warn(f"not enrolled: {whose}{error}")
-            failed.append(folder.name)
-    if failed:
-        raise FaceveilError(f"{len(failed)} of {len(folders)} people were not enrolled: see the lines above")
+            failures += 1
+    if failures:
+        raise FaceveilError(f"{failures} of {len(folders)} people were not enrolled: see the lines above")
 
 
 def _enroll_person(store: Store, name: str, samples: list[Path], pin: str | None, options: argparse.Namespace) -> None:
@@ -130,8 +143,10 @@ def _enroll_person(store: Store, name: str, samples: list[Path], pin: str | None
 
 
 def _verify(options: argparse.Namespace) -> int:
+    from faceveil.cli.store_pins import read_pin
+
     with _open(options) as store:
-        accepted = store.verify(options.name, options.sample, pin=_pin(store, options.name))
+        accepted = store.verify(options.name, options.sample, pin=read_pin(store, options.name))
     print("accepted" if accepted else "rejected")
     return ACCEPTED if accepted else REJECTED
 
@@ -139,9 +154,10 @@ def _verify(options: argparse.Namespace) -> int:
 def _revoke(options: argparse.Namespace) -> None:
     with _open(options) as store:
         if options.damaged:
-            before = {*store.names(), *store.outdated()}
+            names_before = {*store.names(), *store.outdated()}
             print(f"damaged rows revoked: {store.revoke_damaged()}")
-            for name in sorted(before - {*store.names(), *store.outdated()}):
+            names_after = {*store.names(), *store.outdated()}
+            for name in sorted(names_before - names_after):
                 print(f"revoked {name}")
         else:
             store.revoke(options.name)
@@ -208,54 +224,6 @@ def _open(options: argparse.Namespace) -> Store:
     from faceveil.store import Store
 
     return Store(options.store)
-
-
-def _pin(store: Store, name: str, *, is_new: bool = False) -> str | None:
-    """From a prompt, or else a line of standard input. A command line is seen by others, and kept in a history."""
-    from faceveil.store import BadPin
-
-    if not store.system.pin:
-        return None
-    if not _is_terminal():
-        return next(_piped_lines(), "")
-    try:
-        pin = getpass.getpass(f"PIN of {name}: ")
-        if is_new and getpass.getpass("The same again: ") != pin:
-            raise BadPin(f"the two PINs of {name!r} differ: enroll again")
-    except EOFError:
-        return ""
-    return pin
-
-
-def _piped_pins() -> dict[str, str]:
-    """By name, since an order could give a PIN to the wrong person. No message quotes a line, which may hold a PIN."""
-    from faceveil.store import BadPin
-    from faceveil.store.names import plain_name
-
-    pins: dict[str, str] = {}
-    for number, line in enumerate(_piped_lines(), 1):
-        if not line.strip():
-            continue
-        name, tab, pin = line.removeprefix("\ufeff").partition("\t")
-        if not tab or "\t" in pin:
-            raise BadPin(f"line {number} of standard input is not NAME<TAB>PIN: with --people, give each such a line")
-        if pins.setdefault(plain_name(name), pin) != pin:
-            raise BadPin(f"line {number} of standard input gives a name a second PIN: keep one")
-    return pins
-
-
-def _piped_lines() -> Iterator[str]:
-    from faceveil.store import BadPin
-
-    try:
-        for line in sys.stdin or ():  # which is None if it was closed before Python started
-            yield line.rstrip("\r\n")
-    except OSError, ValueError:
-        raise BadPin("standard input is closed, or is not text: type the PIN, or pipe it in") from None
-
-
-def _is_terminal() -> bool:
-    return sys.stdin is not None and not sys.stdin.closed and sys.stdin.isatty()
 
 
 def _warn(line: str) -> None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def print_csv(columns: Sequence[str], rows: Iterable[Iterable[str | datetime | None]]) -> None:
+    """Print a table as CSV. Times are in ISO 8601, and text is escaped so that a spreadsheet does not run it."""
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(columns)
     for row in rows:
@@ -22,6 +23,7 @@ def print_csv(columns: Sequence[str], rows: Iterable[Iterable[str | datetime | N
 
 
 def describe_restore(restored: Restored, store: Path) -> str:
+    """Return the lines that tell the user how old the backup was, and what the restore did to whom."""
     from faceveil.display.units import duration
 
     seconds = time.time() - restored.backup_time.timestamp()
@@ -30,7 +32,7 @@ def describe_restore(restored: Restored, store: Path) -> str:
         f"Restored {store} from a backup of {restored.backup_time:%Y-%m-%d %H:%M} UTC, which is {age} old.",
         f"People enrolled now: {len(restored.enrolled):,}",
     ]
-    groups = {
+    names_by_heading = {
         "Revoked since the backup, and still revoked": restored.still_revoked,
         "Enrolled again, as no revocation of them is known": restored.brought_back,
         "Must enroll again, as the backup has no valid record of them": restored.must_enroll_again,
@@ -38,7 +40,7 @@ def describe_restore(restored: Restored, store: Path) -> str:
             restored.revoked_elsewhere
         ),
     }
-    for heading, names in groups.items():
+    for heading, names in names_by_heading.items():
         if names:
             lines.append(f"{heading}: {listed(names)}")
     if restored.was_lost:
@@ -54,6 +56,7 @@ def describe_restore(restored: Restored, store: Path) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
+    """Return the names in quotes, with commas between them."""
     return ", ".join(map(repr, names))
 
 

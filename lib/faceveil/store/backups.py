@@ -1,4 +1,4 @@
-"""Copy a store, and bring its people back from a copy, while others use it."""
+"""Bring a store's people back from a backup, even while others use the store."""
 
 import itertools
 from collections.abc import Iterator
@@ -11,15 +11,17 @@ from faceveil.core.errors import FaceveilError
 from faceveil.schemes import Records
 from faceveil.store import clock, database, keys
 from faceveil.store.errors import Damaged, WrongKey
-from faceveil.store.label import Label
 from faceveil.store.log import Event
 from faceveil.store.people import People
-from faceveil.store.revocations import EVERY_PLACE, REPLACED, REVOKED, Ending, Revocations, place_of
+from faceveil.store.revocations import EVERY_PLACE, REPLACED, REVOKED, Revocations, place_of
+from faceveil.store.row_format import Label
 from faceveil.store.sealed_file import Origin, SealedFile
 from faceveil.store.sealing import BrokenSeal
 
 
 class Backup(NamedTuple):
+    """A backup that is open for reading."""
+
     file: SealedFile
     people: People
     origin: Origin
@@ -27,151 +29,175 @@ class Backup(NamedTuple):
 
 
 class Restored(NamedTuple):
-    """What a restore did. The lists hold names."""
+    """What a restore did.
+
+    Attributes:
+        backup_time: When the backup was made, in UTC.
+        enrolled: The names that are enrolled now.
+        must_enroll_again: The names that enrolled, or whose record was replaced, after the backup.
+        still_revoked: The names that were revoked after the backup.
+        brought_back: The names that were missing from the store, although no revocation of them is known.
+        revoked_elsewhere: If the store was lost, the names that are enrolled now but were revoked in a copy at another
+            path. That copy may have been the real store.
+        was_lost: Whether the store was missing or damaged. If so, it is unknown who enrolled after the backup.
+        damaged_file: Where the damaged store was put, if there was one.
+    """
 
     backup_time: datetime
-    enrolled: list[str]  # now
-    must_enroll_again: list[str]  # they enrolled, or their record was replaced, after the backup
-    still_revoked: list[str]  # they were revoked after the backup
-    brought_back: list[str]  # they were missing from the store, and no revocation of them is known
-    revoked_elsewhere: list[str]  # of a lost store: enrolled now, but revoked in a copy, which it may have been
-    was_lost: bool  # the store was missing or damaged, so it is unknown who enrolled after the backup
-    damaged_file: Path | None = None  # where the damaged store was put
+    enrolled: list[str]
+    must_enroll_again: list[str]
+    still_revoked: list[str]
+    brought_back: list[str]
+    revoked_elsewhere: list[str]
+    was_lost: bool
+    damaged_file: Path | None = None
 
 
-def back_up(store: SealedFile, path: Path) -> None:
-    with database.new_database(path) as copy:
-        with store.writing() as (_, log):
-            log.add("backed up")  # before the copy is made, so that the copy holds its own date
-        with store.reading() as contents:
-            contents.people.connection.backup(copy)
-        copy.execute("UPDATE state SET backup_of = ?", (store.place,))
+def restore(path: str | Path, backup: str | Path, *, key_file: str | Path | None = None) -> Restored:
+    """Give a store the people of a backup, except those whose record was revoked or replaced since.
 
+    Args:
+        path: The store's file. It may be in use, missing or damaged.
+        backup: The file that `Store.backup` wrote, or a copy of the store.
+        key_file: The store's key, as for `Store`.
 
-def restore(path: Path, backup_path: Path, key_file: str | Path | None) -> Restored:
-    if not backup_path.is_file():
-        raise FaceveilError(f"there is no backup at {backup_path}: give the file that faceveil backup wrote")
-    if path.exists() and path.samefile(backup_path):
+    Returns:
+        Who is enrolled now, who must enroll again, and who stays revoked.
+    """
+    path = Path(path)
+    backup = Path(backup)
+    if not backup.is_file():
+        raise FaceveilError(f"there is no backup at {backup}: give the file that faceveil backup wrote")
+    if path.exists() and path.samefile(backup):
         raise FaceveilError(f"{path} is the backup itself: give the store first, and then the backup")
     with ExitStack() as stack:
-        backup = _open_backup(backup_path, key_file, stack)
+        source = _open_backup(backup, key_file, stack)
         damaged_file = None
         if path.exists():
             try:
-                return _restore_people(path, backup, was_lost=False)
+                return _restore_people(path, source, was_lost=False)
+            except WrongKey:
+                raise FaceveilError(
+                    f"the key of {backup} does not open {path}, so that is another store, or has a newer key, or is "
+                    "damaged. To replace it all the same, move it away first"
+                ) from None
             except Damaged:
-                if place_of(backup.file.id, path) not in backup.origin and not database.starts_like_a_database(path):
+                if place_of(source.file.id, path) not in source.origin and not database.starts_like_a_database(path):
                     raise FaceveilError(f"{path} is no store: give the store's path, or move this file away") from None
                 damaged_file = _set_aside(path)
-        if (journal := path.with_name(f"{path.name}-journal")).exists():
-            _set_aside(journal)  # SQLite would play the lost file's journal into the new one
+        journal = path.with_name(f"{path.name}-journal")
+        if journal.exists():
+            _set_aside(journal)  # Otherwise SQLite would play the lost file's journal into the new one.
         with database.new_database(path) as copy:
-            backup.people.connection.backup(copy)
-        return _restore_people(path, backup, was_lost=True)._replace(damaged_file=damaged_file)
+            source.file.connection.backup(copy)
+        return _restore_people(path, source, was_lost=True)._replace(damaged_file=damaged_file)
 
 
 def _open_backup(path: Path, key_file: str | Path | None, stack: ExitStack) -> Backup:
-    """All its records are read once here, so that a damaged backup is refused before anything is changed."""
+    """Open a backup until `stack` is closed, and refuse it if any of its records is damaged."""
     try:
         file = stack.enter_context(closing(SealedFile(path, key_file)))
-        people, log, origin = stack.enter_context(file.reading())
+        people, log = stack.enter_context(file.reading())
     except Damaged:
         raise FaceveilError(f"{path} is damaged, is cut short or is no store: use another backup") from None
     for _ in _records(people, path):
-        pass
-    latest = log.latest_time() if log else None
-    time = clock.as_date(latest) if latest else datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    return Backup(file, people, origin, time)
+        pass  # Reading every record now finds any damage before the store is changed.
+    time = log.latest_time() if log else None
+    return Backup(file, people, file.origin(), time or datetime.fromtimestamp(path.stat().st_mtime, UTC))
 
 
 def _restore_people(path: Path, backup: Backup, *, was_lost: bool) -> Restored:
-    """Only the people go back in time. The store keeps its log, its waits and its key."""
-    with closing(_same_store(path, backup.file)) as store, store.writing() as (people, log):
-        events = log.events([])
-        held = {row.label.name for row in people.rows() if row.label}
-        held |= set(filter(people.holds, {event.name for event in events}))  # the log knows a damaged row's name
-        before = {name for name in held if people.has(name)} | people.enrolled().keys()
-        # What was revoked where the backup came from counts, but not what was once tried at the backup's own path.
-        # A backup from before format 3 does not say where that was, so without the store every revocation counts.
-        origin = [EVERY_PLACE] if was_lost and not any(backup.origin) else backup.origin
-        revocations = store.revocations(*people.revocations.places, *origin)
-        ended = _replace_rows(people, backup, revocations, events)
-        people.connection.execute("UPDATE state SET backup_of = ''")
+    """Take the people of the store at `path` back to the backup. The store keeps its log, its waits and its key."""
+    with closing(SealedFile(path, backup.file.key_file)) as store:
+        _check_pair(store, backup.file)
+        with store.writing() as (people, log):
+            events = log.events()
+            # A row whose name is damaged is still found by its tag, under a name from the log.
+            logged_names = {event.name for event in events}
+            in_file = people.names_in_file() | {name for name in logged_names if people.rows(name)}
+            enrolled_before = set(filter(people.is_enrolled, in_file)) | people.enrolled().keys()
 
-        after = people.enrolled()
-        gone = (held | ended) - after.keys()
-        was_replaced = {name for name in gone if revocations.latest(name).cause == REPLACED}
-        must_enroll_again = was_replaced if was_lost else was_replaced | (gone & before)
-        log.add("restored", outcome=f"backup of {backup.time.isoformat(timespec='seconds')}")
-        for name in sorted(gone & held):
-            log.add("erased", name, "by a restore")
-        if was_lost and not store.has_newest_key():  # a backup must not bring back a key that was rotated away
-            store.reseal(people, log, keys.read_keys(store.key_file)[0])
-    anywhere = store.revocations(EVERY_PLACE)
+            # What was revoked where the backup came from counts, but not what was once tried at the backup's own path.
+            # A backup from before format 3 does not say where it came from, so for a lost store every place counts.
+            backups_places = [EVERY_PLACE] if was_lost and not any(backup.origin) else backup.origin
+            revocations = store.revocations(*store.origin(), *backups_places)
+            left_out = _replace_rows(people, backup, revocations, events)
+            store.connection.execute("UPDATE state SET backup_of = ''")
+
+            enrolled = people.enrolled()
+            gone = (in_file | left_out) - enrolled.keys()
+            must_enroll_again = {name for name in gone if revocations.latest(name).cause == REPLACED}
+            log.add("restored", outcome=f"backup of {backup.time.isoformat(timespec='seconds')}")
+            for name in sorted(gone & in_file):
+                log.add("erased", name, "by a restore")
+
+            revoked_elsewhere = []
+            if was_lost:
+                anywhere = store.revocations(EVERY_PLACE)
+                revoked_elsewhere = [name for name, label in enrolled.items() if anywhere.has_ended(label)]
+                newest_key = keys.read_keys(store.key_file)[0]
+                if store.key != newest_key:  # A backup must not bring back a key that was rotated away.
+                    store.reseal(people, log, newest_key)
+            else:
+                must_enroll_again |= gone & enrolled_before
     return Restored(
         backup_time=backup.time,
-        enrolled=list(after),
+        enrolled=list(enrolled),
         must_enroll_again=sorted(must_enroll_again),
         still_revoked=sorted(gone - must_enroll_again),
-        brought_back=sorted(after.keys() - before),
-        revoked_elsewhere=[name for name, label in after.items() if was_lost and anywhere.has_ended(label)],
+        brought_back=sorted(enrolled.keys() - enrolled_before),
+        revoked_elsewhere=revoked_elsewhere,
         was_lost=was_lost,
     )
 
 
-def _replace_rows(people: People, backup: Backup, revocations: Revocations, events: list[Event]) -> set[str]:
-    """Put the backup's records in place of the store's. Return the names of those that are left out as ended."""
-    # The store itself shows what has ended too, in case the list of revocations stayed behind on another machine.
-    present = people.enrolled()
-    ended_before = {event.name: event.time for event in events if event.event == REVOKED and event.time}
-    ended_before |= {name: clock.as_date(label.made) for name, label in present.items()}
+def _check_pair(store: SealedFile, backup: SealedFile) -> None:
+    """Raise an error if the backup is another store's, or if the two files were given in the wrong order."""
+    if store.id != backup.id:
+        raise FaceveilError(f"{backup.path} is a backup of another store than {store.path}: choose another path")
+    with store.reading():
+        if store.origin().backup_of == backup.place:
+            raise FaceveilError(f"{store.path} is a backup of {backup.path}: give the store first, and then the backup")
 
-    ended = set()
+
+def _replace_rows(people: People, backup: Backup, revocations: Revocations, events: list[Event]) -> set[str]:
+    """Put the backup's records in place of the store's. Return the names whose record is left out, as it has ended."""
+    # The list of revocations may have stayed behind on another machine, so the store's own evidence counts too: a
+    # record has ended if the log shows a later revocation, or if the store holds a later record of that name.
+    enrolled = people.enrolled()
+    ended_at = {event.name: event.time for event in events if event.event == REVOKED}
+    ended_at |= {name: clock.as_date(label.made) for name, label in enrolled.items()}
+
+    left_out = set()
     people.connection.execute("DELETE FROM people")
     for label, record in _records(backup.people, backup.file.path):
+        end = ended_at.get(label.name)
         made = clock.as_date(label.made)
         if revocations.has_ended(label):
-            ended.add(label.name)
-        elif made < ended_before.get(label.name, made):
-            ended.add(label.name)
-            with suppress(FaceveilError):  # it is left out all the same
-                revocations.add(label.name, Ending(label.made, REPLACED if label.name in present else REVOKED))
+            left_out.add(label.name)
+        elif end and (made is None or made < end):
+            left_out.add(label.name)
+            with suppress(FaceveilError):  # The record is left out even if the list cannot be written.
+                revocations.add(label.name, label.made, REPLACED if label.name in enrolled else REVOKED)
         else:
             people.insert(label, record)
     people.connection.execute("DELETE FROM failures WHERE tag NOT IN (SELECT tag FROM people)")
-    return ended
+    return left_out
 
 
-def _same_store(path: Path, backup: SealedFile) -> SealedFile:
-    try:
-        store = SealedFile(path, backup.key_file)
-    except WrongKey:
-        raise FaceveilError(
-            f"the key of {backup.path} does not open {path}, so that is another store, or has a newer key, or is "
-            "damaged. To replace it all the same, move it away first"
-        ) from None
-    with ExitStack() as on_error:
-        on_error.callback(store.close)
-        if store.id != backup.id:
-            raise FaceveilError(f"{backup.path} is a backup of another store than {path}: choose another path")
-        with store.reading() as contents:
-            if contents.origin.backup_of == backup.place:
-                raise FaceveilError(f"{path} is a backup of {backup.path}: give the store first, and then the backup")
-        on_error.pop_all()
-    return store
-
-
-def _records(saved: People, backup_path: Path) -> Iterator[tuple[Label, Records]]:
+def _records(saved_people: People, backup_path: Path) -> Iterator[tuple[Label, Records]]:
+    """Yield each of a backup's records with its label, and raise an error at one that is damaged."""
     advice = "use another backup, or revoke the damaged rows in a copy of it"
-    for row in saved.rows():
+    for row in saved_people.rows():
         if row.label is None:
             raise FaceveilError(f"{backup_path} has a damaged row: {advice}")
         try:
-            yield saved.open_record(row.number, row.label.name)
+            yield saved_people.read_record(row, row.label.name)
         except BrokenSeal:
             raise FaceveilError(f"the record of {row.label.name!r} in {backup_path} is damaged: {advice}") from None
 
 
 def _set_aside(path: Path) -> Path:
-    names = (path.with_name(f"{path.name}.damaged-{number}") for number in itertools.count(1))
-    return path.rename(next(name for name in names if not name.exists()))
+    """Rename the file to the first free name of the form NAME.damaged-1, and return its new path."""
+    candidates = (path.with_name(f"{path.name}.damaged-{number}") for number in itertools.count(1))
+    return path.rename(next(candidate for candidate in candidates if not candidate.exists()))

@@ -1,4 +1,4 @@
-"""The store's times, which are whole microseconds since 1970."""
+"""The store's times, which are whole microseconds since 1970. The time 0 stands for one that is unknown."""
 
 import time
 from datetime import UTC, datetime
@@ -11,5 +11,6 @@ def now() -> int:
     return int(time.time() * SECOND)
 
 
-def as_date(moment: int) -> datetime:
-    return datetime.fromtimestamp(moment / SECOND, UTC)
+def as_date(moment: int) -> datetime | None:
+    """Return the time as a date in UTC, or None if it is unknown."""
+    return datetime.fromtimestamp(moment / SECOND, UTC) if moment else None

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 class UnknownName(FaceveilError):
     """Nobody is enrolled under this name."""
 
-    outcome = "not enrolled"  # what the log calls a verification that ends so
+    outcome = "not enrolled"  # This is how the log words a verification that ends in this error.
 
 
 class AlreadyEnrolled(FaceveilError):
@@ -23,11 +23,11 @@ class BadName(FaceveilError):
 
 
 class BadPin(FaceveilError):
-    """A PIN is missing, too easy to guess, or not wanted. A wrong one is no error: it is rejected."""
+    """A PIN is missing, too easy to guess, or not wanted. A wrong PIN is not an error, but a rejection."""
 
 
 class BadSample(FaceveilError):
-    """This sample cannot be used, though another may do."""
+    """This sample cannot be used, though another sample of the same person may be fine."""
 
     outcome = "bad sample"
 
@@ -65,7 +65,7 @@ class BrokenLog(FaceveilError):
 
 
 class Damaged(FaceveilError):
-    """The store's file cannot be used as a whole."""
+    """The store's file is damaged as a whole, and not just in one person's row."""
 
 
 class WrongKey(FaceveilError):

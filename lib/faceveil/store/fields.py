@@ -1,66 +1,75 @@
-"""Numbers, text and arrays as little-endian bytes, one field after another."""
+"""Write numbers, text and arrays as little-endian bytes, one field after another, and read them back."""
 
 import io
 import math
 import struct
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from faceveil.core.arrays import Array
 
-
-def whole(*numbers: int) -> bytes:
-    """Four bytes each, unsigned."""
-    return struct.pack(f"<{len(numbers)}I", *numbers)
+# A layout gives the names of an object's fields, in the order of their bytes, each with the function that writes it.
+type Layout = dict[str, Callable[[Any], bytes]]
 
 
-def long(number: int) -> bytes:
-    """Eight bytes, unsigned."""
+def uint32(number: int) -> bytes:
+    return struct.pack("<I", number)
+
+
+def uint64(number: int) -> bytes:
     return struct.pack("<Q", number)
 
 
-def real(number: float) -> bytes:
+def float64(number: float) -> bytes:
     return struct.pack("<d", number)
 
 
 def text(words: str) -> bytes:
-    """The number of bytes, and then UTF-8."""
+    """Return the number of bytes, followed by the UTF-8."""
     encoded = words.encode(errors="surrogateescape")
-    return whole(len(encoded)) + encoded
+    return uint32(len(encoded)) + encoded
 
 
 def shape(sides: tuple[int, ...]) -> bytes:
-    return whole(len(sides), *sides)
+    """Return the number of sides, followed by the length of each."""
+    return uint32(len(sides)) + b"".join(map(uint32, sides))
 
 
 def array(values: Array) -> bytes:
-    """The type as text, such as "<f8", the shape, and the values row by row."""
+    """Return the array's type as text, such as "<f8", followed by its shape, and then by its values row by row."""
     little_endian = values.astype(values.dtype.newbyteorder("<"), copy=False)
     return text(little_endian.dtype.str) + shape(values.shape) + little_endian.tobytes()
 
 
-class Reader:
-    """Reads what the functions of the same names wrote."""
+def fields(layout: Layout, source: object) -> bytes:
+    """Return those attributes of `source` that the layout names."""
+    return b"".join(write(getattr(source, name)) for name, write in layout.items())
 
-    def __init__(self, content: bytes) -> None:
-        self.raw = io.BytesIO(content).read
 
-    def whole(self) -> int:
-        return int.from_bytes(self.raw(4), "little")
+class Reader(io.BytesIO):
+    """Each method reads what the function of the same name wrote."""
 
-    def long(self) -> int:
-        return int.from_bytes(self.raw(8), "little")
+    def uint32(self) -> int:
+        return int.from_bytes(self.read(4), "little")
 
-    def real(self) -> float:
-        return struct.unpack("<d", self.raw(8))[0]
+    def uint64(self) -> int:
+        return int.from_bytes(self.read(8), "little")
+
+    def float64(self) -> float:
+        return struct.unpack("<d", self.read(8))[0]
 
     def text(self) -> Any:
-        return self.raw(self.whole()).decode(errors="surrogateescape")
+        return self.read(self.uint32()).decode(errors="surrogateescape")
 
     def shape(self) -> tuple[int, ...]:
-        return tuple(self.whole() for _ in range(self.whole()))
+        return tuple(self.uint32() for _ in range(self.uint32()))
 
     def array(self) -> Array:
-        kind, sides = np.dtype(self.text()), self.shape()
-        return np.frombuffer(self.raw(math.prod(sides) * kind.itemsize), kind).reshape(sides)
+        dtype = np.dtype(self.text())
+        sides = self.shape()
+        return np.frombuffer(self.read(math.prod(sides) * dtype.itemsize), dtype).reshape(sides)
+
+    def fields(self, layout: Layout) -> dict[str, Any]:
+        return {name: getattr(self, write.__name__)() for name, write in layout.items()}

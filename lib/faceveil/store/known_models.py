@@ -11,5 +11,12 @@ FEATURES = ("sface", "dlib")
 
 
 def load_whitening(features: str) -> Arrays:
-    """Return the `centre` (values) and the `whitening` (values x axes) of thousands of people's embeddings."""
+    """Load the whitening that was fitted on thousands of people's embeddings by a known face model.
+
+    Args:
+        features: The model's name, which is one of `FEATURES`.
+
+    Returns:
+        The `centre` (values) of the embeddings at unit length, and their `whitening` (values x axes).
+    """
     return {name: np.load(FOLDER / f"{features}-{name}.npy").astype(float) for name in ("centre", "whitening")}

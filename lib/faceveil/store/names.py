@@ -19,9 +19,11 @@ def caseless(name: str) -> str:
 
 
 def checked_name(name: object) -> str:
+    """Return the name in its plain form, or raise `BadName` if it cannot be a name."""
     if not isinstance(name, str):
         raise BadName(f"a name is text, not {type(name).__name__}: pass a str")
     name = plain_name(name)
+    # These categories are the control characters, the surrogates, and the separators of lines and of paragraphs.
     has_controls = any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name)
     if has_controls or not 0 < len(name) <= MAX_NAME_LENGTH:
         raise BadName(f"{name[:40]!r} is no name: use 1 to {MAX_NAME_LENGTH} printable characters")

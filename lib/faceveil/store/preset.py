@@ -19,15 +19,27 @@ SCHEMES = {"lock": Lock, "unprotected": WhitenedCosine}
 
 @dataclass(frozen=True)
 class Preset:
+    """A ready-made system, with the error rates and the costs of opening a lock that were measured for it."""
+
     system: System
-    fmr: float  # that it was made to keep, on every set that it was chosen on
+    fmr: float  # The settings were chosen to keep to this FMR, on every set of people that they were chosen on.
     measured: list[Measured]
     costs: OpeningCosts | None
 
 
 def load_preset(features: str = "sface", scheme: str = "lock") -> Preset:
+    """Load one of the presets that come with faceveil.
+
+    Args:
+        features: The face model, which is "sface" or "dlib".
+        scheme: The scheme, which is "lock" or "unprotected".
+
+    Returns:
+        The preset. Its `system` is what `Store.create` takes.
+    """
     about = json.loads((FOLDER / f"{features}.json").read_text())
-    entry, whitening = about[scheme], load_whitening(features)
+    entry = about[scheme]
+    whitening = load_whitening(features)
     system = System(
         features=features,
         model_identity=about["model_identity"],
