@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceveil import FaceveilError
-from faceveil.data import csv_embeddings, load_samples
+from faceveil.data import embedding_tables, load_samples
 from faceveil.data.account import describe_grouping
 from support import synthetic
 
@@ -76,17 +76,17 @@ def test_unusable_rows_are_skipped_by_line(tmp_path):
     [
         ("subject,e0,e1\na,1,2\nb,1\n", "line 3 has 2 cells"),
         ("subject,e0,e1\na,0,5,0,25\n", "line 2 has 5 cells"),
-        ('subject,v\na,"[1, 2, 3]"\nb,"[1, 2]"\n', "line 3 has 2 values"),
+        ('subject,v\na,"[1, 2, 3]"\nb,"[1, 2]"\n', "line 3: the vector does not have 3 values"),
         ("subject,v\na,[0.1 0.2 ... 0.3]\n", "line 2: the vector is cut short"),
         ("subject,e0,e1\na,1,x\n", "line 2"),
         ("Title\n\nsubject,e0,e1\na,1,2\n\n \n,,,,\nb,3,x\nc,5,6\n", "line 8: 'x' is not a number"),
         ("Title\nsubject,e0,e1\na,1,2\n\nb,3\n", "line 5 has 2 cells"),
-        ("subject,e0,e1\na,1,2\nsubject,e1,e0\nb,3,4\n", "line 3 is a second header"),
+        ("subject,e0,e1\na,1,2\nsubject,e1,e0\nb,3,4\n", "line 3: this is a second header"),
         pytest.param(b"subject,e0,e1\n" + b"a,1,2\n" * 9999 + b"Zo\xeb,1,2\n", "not UTF-8", id="late cp1252"),
         ("subject,e0,e1\n,1,2\n", "line 2: the subject is empty"),
         ("subject;e0;e1\na;1.234,5;2\n", "both '.' and ','"),
         ("subject,role,e0,e1\na,gallery,1,2\n", "the role is 'gallery'"),
-        ("name,label,e0,e1\na,b,1,2\n", "could be the person"),
+        ("name,label,e0,e1\na,b,1,2\n", "could be the subject"),
         ("subject,0,1,2\na,0,.5,.1\na,1,.2,.3\nb,2,.7,.1\n", "only counts the rows"),
         ("a,0.1,0.2\nb,0.3,0.4\n", "needs a header row"),
         ("subject,e0,e1\n", "no rows"),
@@ -117,9 +117,10 @@ def test_a_bad_npz_is_refused_with_its_cause(tmp_path, arrays, cause):
 TABLE = pd.DataFrame(VECTORS).add_prefix("e").assign(subject=SUBJECTS)
 
 
-def test_lines_and_values_are_right_across_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr(csv_embeddings, "BLOCK_BYTES", 400)
-    samples = read(tmp_path, TABLE.to_csv(index=False).replace("\n", "\n \n"))
+@pytest.mark.parametrize("decimal", ".,")
+def test_lines_and_values_are_right_across_blocks(tmp_path, monkeypatch, decimal):
+    monkeypatch.setattr(embedding_tables, "CELL_BYTES", 10**6)
+    samples = read(tmp_path, TABLE.to_csv(index=False, decimal=decimal).replace("\n", "\n \n"))
     assert samples.used["source"].tolist() == [f"line {line}" for line in range(3, 14, 2)]
     assert np.array_equal(samples.values, VECTORS)
 

@@ -1,8 +1,8 @@
-"""Embedding files: NumPy's and MATLAB's arrays, and Parquet and text tables."""
+"""Read a file of embeddings: NumPy's or MATLAB's arrays, or a Parquet or text table."""
 
 import math
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,21 +10,20 @@ import numpy as np
 from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
 from faceveil.data.arrays import LABEL_NAMES, Embeddings, check_shape, checked_embeddings
-from faceveil.data.columns import columns_of, table_embeddings
-from faceveil.data.delimited import column_names, has_subject
-from faceveil.data.names import as_text
+from faceveil.data.embedding_tables import frame_embeddings, read_csv
 
 MAX_BYTES = 4 * 10**9
 ARRAY_NAMES = {"embeddings": "values", "embedding": "values", "subjects": "subject", "subject": "subject"} | LABEL_NAMES
 
 
 def read_embeddings(path: Path) -> Embeddings:
+    """Return the embeddings in a file, whose suffix says what kind it is."""
     _check_size(path, path.stat().st_size)
     try:
         return READERS[path.suffix.lower()](path)
     except FaceveilError:
         raise
-    except Exception as error:  # each reader and each decompressor has errors of its own
+    except Exception as error:  # Each reader and each decompressor has errors of its own.
         cause = str(error).partition("\n")[0][:100]
         raise FaceveilError(f"{path} cannot be read as a {path.suffix} file ({cause}): save it again") from error
 
@@ -35,24 +34,20 @@ def _check_size(path: Path, size: int) -> None:
 
 
 def _from_named_arrays(
-    path: Path, names: Iterable[str], shape_of: Callable[[str], tuple[int, ...]], load: Callable[[str], Array]
+    path: Path, names: list[str], shape_of: Callable[[str], tuple[int, ...]], load: Callable[[str], Array]
 ) -> Embeddings:
-    """Only the arrays that are used get loaded, and only once their shapes are known to be sane."""
-    used: dict[str, str] = {}
-    ignored = []
-    for name in names:
-        if name.lower() in ARRAY_NAMES and ARRAY_NAMES[name.lower()] not in used:
-            used[ARRAY_NAMES[name.lower()]] = name
-        else:
-            ignored.append(name)
+    """Return the embeddings among a file's named arrays.
+
+    Only the arrays that are used get loaded, and only after their shapes have shown that they fit in memory.
+    """
+    used = {ARRAY_NAMES[name.lower()]: name for name in reversed(names) if name.lower() in ARRAY_NAMES}
     if not {"values", "subject"} <= set(used):
-        raise FaceveilError(
-            f"{path} needs the arrays 'embeddings' and 'subjects', but holds {[*used.values(), *ignored]}"
-        )
+        raise FaceveilError(f"{path} needs the arrays 'embeddings' and 'subjects', but holds {names}")
     check_shape(str(path), shape_of(used["values"]))
     _check_size(path, 4 * sum(math.prod(shape_of(name)) for name in used.values()))
     arrays = {column: load(name) for column, name in used.items()}
-    return checked_embeddings(str(path), arrays.pop("values"), arrays, ignored=[f"array {name!r}" for name in ignored])
+    ignored = [f"array {name!r}" for name in names if name not in used.values()]
+    return checked_embeddings(str(path), arrays.pop("values"), arrays, ignored=ignored)
 
 
 def _read_npz(path: Path) -> Embeddings:
@@ -69,12 +64,8 @@ def _read_npz(path: Path) -> Embeddings:
         _check_size(path, math.prod(shape) * dtype.itemsize)
         return shape
 
-    def load(name: str) -> Array:
-        with archive.open(f"{name}.npy") as file:
-            return np.lib.format.read_array(file, allow_pickle=False)
-
-    with zipfile.ZipFile(path) as archive:
-        return _from_named_arrays(path, [name.removesuffix(".npy") for name in archive.namelist()], shape_of, load)
+    with zipfile.ZipFile(path) as archive, np.load(path, allow_pickle=False) as arrays:
+        return _from_named_arrays(path, arrays.files, shape_of, arrays.__getitem__)
 
 
 def _read_mat(path: Path) -> Embeddings:
@@ -86,7 +77,7 @@ def _read_mat(path: Path) -> Embeddings:
 
     try:
         shapes = {name: shape for name, shape, _ in whosmat(path)}
-        return _from_named_arrays(path, shapes, shapes.__getitem__, load)
+        return _from_named_arrays(path, list(shapes), shapes.__getitem__, load)
     except (NotImplementedError, MatReadError) as error:
         raise FaceveilError(f"{path} cannot be read ({error}): in MATLAB, save it with -v7") from None
 
@@ -97,26 +88,8 @@ def _read_parquet(path: Path) -> Embeddings:
     file = pyarrow.parquet.ParquetFile(path)
     groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
     _check_size(path, 4 * sum(group.column(at).num_values for group in groups for at in range(group.num_columns)))
-    table = file.read()
-    header = column_names(table.column_names)
-    if not has_subject(header) or not len(table):
-        raise FaceveilError(f"{path} needs a column 'subject', and a row for each sample")
-    firsts = [column[0].as_py() for column in table.columns]
-    columns = columns_of(path, header, {at: len(cell) for at, cell in enumerate(firsts) if isinstance(cell, list)})
-    parts = [table[column].to_numpy() for column in columns.values]
-    if len(parts) == 1:
-        for row, vector in enumerate(parts[0]):
-            if np.shape(vector) != np.shape(parts[0][0]):
-                raise FaceveilError(f"{path}, row {row}: the vector is missing or differs in length; mend that row")
-    vectors = np.stack(parts[0]) if len(parts) == 1 else np.column_stack(parts)
-    labels = {name: as_text(np.array(table[at].to_pylist(), object)) for name, at in columns.labels.items()}
-    return table_embeddings(path, vectors, labels, (), columns.ignored)
+    # Without pandas's metadata, a column that was saved as the index is a column like any other.
+    return frame_embeddings(str(path), file.read().to_pandas(ignore_metadata=True, integer_object_nulls=True))
 
 
-def _read_csv(path: Path) -> Embeddings:
-    from faceveil.data.csv_embeddings import read_csv  # Arrow is slow to import
-
-    return read_csv(path)
-
-
-READERS = {".npz": _read_npz, ".mat": _read_mat, ".parquet": _read_parquet, ".csv": _read_csv, ".tsv": _read_csv}
+READERS = {".npz": _read_npz, ".mat": _read_mat, ".parquet": _read_parquet, ".csv": read_csv, ".tsv": read_csv}

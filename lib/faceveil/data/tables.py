@@ -1,0 +1,251 @@
+"""The one reader of text tables, for embeddings, scores, pairs and groups.
+
+A table starts either at a header that its caller recognises, or at the first row of a layout that its caller names.
+The rows above that start are titles, and pandas reads the rows below it.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from faceveil.core.arrays import Array
+from faceveil.core.errors import FaceveilError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DELIMITERS = "\t;, "  # Commas and spaces are tried last, because they also occur inside cells.
+TOP_ROWS = 50  # A table must start within this many rows.
+BLANK_LINE = re.compile(r'([\s,;]|"")*')
+NO_NUMBER = re.compile(r"(?i)|na|n/a|#n/a|null|none")
+NUMBER = re.compile(r"(?i)[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)")
+GROUPED_DIGITS = r"[-+]?[1-9]\d{0,2},\d{3}"
+GENUINE_LABEL = re.compile(r"(?i)\+?1([.,]0*(e\+0+)?)?|genuine|true|yes|same|match|mated|target|client")
+IMPOSTOR_LABEL = re.compile(r"(?i)(0|-1)([.,]0*(e\+0+)?)?|impost[oe]r|false|no|different|non[-_ ]?(match|mated|target)")
+SUBJECT_COLUMNS = ("subject", "subjects", "subject_id", "person", "person_id", "identity", "name", "label", "class")
+
+type Layout = tuple[str, ...]  # The names of the columns of a table that has no header.
+
+
+class Table(NamedTuple):
+    """The rows of a table that hold data. Its methods stop at a bad cell, with a message that names the row."""
+
+    origin: str
+    header: list[str]  # The columns' names, as `column_names` spells them.
+    cells: pd.DataFrame  # The columns are numbered from 0, and the index holds each row's number in the file.
+    row_word: str = "line"  # What a message calls a row.
+    has_header: bool = True  # Without one, `header` holds the names of a layout.
+    titles: int = 0  # How many rows above the table were skipped.
+    repeated_headers: Sequence[int] = ()  # The lines that were skipped because they repeat the header.
+
+    def column(self, names: Collection[str], meaning: str) -> pd.Series:
+        """Return the column that is called `meaning`, or else the only one that has one of these names."""
+        matches = [name for name in self.header if name == meaning] or [name for name in self.header if name in names]
+        if not matches:
+            raise FaceveilError(f"{self.origin} has no column {meaning!r}: name one so")
+        if len(matches) > 1:
+            raise FaceveilError(
+                f"{self.origin}: any of the columns {matches} could be the {meaning}; name just one {meaning!r}"
+            )
+        return self.cells[self.header.index(matches[0])]
+
+    def refuse(self, wrong_cells: pd.Series, complaint: str) -> None:
+        """Raise an error about the first of these cells, if there are any. `{}` in the complaint quotes that cell."""
+        if len(wrong_cells):
+            quoted = repr(str(wrong_cells.iloc[0])[:40])
+            raise FaceveilError(f"{self.origin}, {self.row_word} {wrong_cells.index[0]}: {complaint.format(quoted)}")
+
+    def numbers(self, cells: pd.Series) -> Array:
+        """Return these cells of text as numbers, with NaN for a missing one. A comma may be the decimal mark."""
+        with suppress(ValueError):
+            return cells.to_numpy(float)
+        cells = cells.astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-")
+        cells = cells.mask(cells.str.fullmatch(NO_NUMBER), "nan")
+        with_commas = cells[cells.str.contains(",", regex=False)]
+        if cells.str.contains(".", regex=False).any():
+            self.refuse(with_commas, "numbers use both '.' and ','; use one decimal mark and no digit grouping")
+        if with_commas.str.fullmatch(GROUPED_DIGITS).all():
+            self.refuse(with_commas, "the comma in {} may group digits; write a point, or no comma")
+        self.refuse(cells[~cells.str.fullmatch(NUMBER)], "{} is not a number; mend or remove that row")
+        return cells.str.replace(",", ".").to_numpy(float)
+
+    def labels(self, cells: pd.Series) -> Array:
+        """Return for each of these labels whether it marks a comparison of one person with themselves."""
+        is_genuine = cells.str.fullmatch(GENUINE_LABEL)
+        impostors = cells[~is_genuine]
+        self.refuse(
+            impostors[~impostors.str.fullmatch(IMPOSTOR_LABEL)], "{} is no label; write 1 or genuine, and 0 or impostor"
+        )
+        if impostors.str.startswith("0").any():
+            self.refuse(impostors[impostors.str.startswith("-")], "both 0 and -1 are labels; mark all impostors alike")
+        return is_genuine.to_numpy()
+
+
+class _Start(NamedTuple):
+    line: int  # The number of the line that holds the header, or else the first row.
+    delimiter: str
+    header: list[str]
+    has_header: bool
+
+
+def read_lines(path: Path) -> list[str]:
+    """Return the lines of a UTF-8 file. A line that holds only delimiters comes back empty."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return ["" if BLANK_LINE.fullmatch(line) else line.removesuffix("\n") for line in file]
+    except UnicodeDecodeError:
+        raise FaceveilError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
+    except OSError as error:
+        raise FaceveilError(f"{path} cannot be read ({error.strerror}): give the path of a table") from None
+
+
+def read_table(
+    path: Path,
+    lines: list[str],
+    is_header: Callable[[list[str]], bool],
+    layouts: Sequence[Layout] = (),
+    is_numeric: Callable[[str], object] = lambda name: False,
+) -> Table | None:
+    """Read the table in the lines of a file.
+
+    Args:
+        path: the file, for messages.
+        lines: what `read_lines` gave.
+        is_header: says whether a row, spelt by `column_names`, is the header.
+        layouts: the layouts that the table may have if there is no header. Of those that fit, the first is taken.
+        is_numeric: says by a column's name whether to read it as numbers, which is quicker than reading it as text.
+            If one such column holds anything but plain numbers, all of them stay text.
+
+    Returns:
+        The table, or None if there is no header and no layout fits.
+    """
+    from pandas.errors import ParserError
+
+    start = _find_header(lines, is_header) or _find_layout(lines, layouts)
+    if not start:
+        return None
+    first_line, *rest = lines[start.line - 1 :]
+    repeats = []
+    for index, line in enumerate(rest):
+        if start.has_header and line.lstrip("\N{BYTE ORDER MARK}") == first_line:  # Two files were joined.
+            repeats.append(start.line + 1 + index)
+            rest[index] = ""
+    try:
+        _check_widths(path, rest, start)
+        cells = _parse([first_line, *rest], start, is_numeric)
+    except (csv.Error, ParserError) as error:
+        raise FaceveilError(f"{path} is not a readable table ({error}): check its quotation marks") from None
+    titles = sum(map(bool, lines[: start.line - 1]))
+    return Table(str(path), start.header, cells, "line", start.has_header, titles, repeats)
+
+
+def column_names(cells: Sequence[object]) -> list[str]:
+    """Return the cells of a header in lower case, with an underscore for each space."""
+    return ["_".join(str(cell).lower().split()) for cell in cells]
+
+
+def is_number(cell: str) -> bool:
+    """Return whether `Table.numbers` can read this cell."""
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    return bool(NUMBER.fullmatch(cell) or NO_NUMBER.fullmatch(cell))
+
+
+def _top_rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line's number and the cells of each of the first rows, without any empty cells at the row's end."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    with suppress(csv.Error):  # At the wrong delimiter, a long row is one cell that is too large.
+        for row in islice(filter(None, reader), TOP_ROWS):
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            yield reader.line_num, cells
+
+
+def _find_header(lines: list[str], is_header: Callable[[list[str]], bool]) -> _Start | None:
+    for delimiter in DELIMITERS:
+        rows = list(_top_rows(lines, delimiter))
+        for line, cells in rows:
+            # Spaces also separate the words of a title, such as "Genuine scores", but a title has a width of its own.
+            is_title = delimiter == " " and len(cells) != len(rows[-1][1])
+            if not is_title and is_header(header := column_names(cells)):
+                return _Start(line, delimiter, header, has_header=True)
+    return None
+
+
+def _find_layout(lines: list[str], layouts: Sequence[Layout]) -> _Start | None:
+    """Return the start of the layout that fits the most of the first rows, at any delimiter."""
+    start = None
+    most_rows = 0
+    for delimiter in DELIMITERS:
+        for layout in layouts:
+            fitting = [line for line, cells in _top_rows(lines, delimiter) if _fits(layout, cells)]
+            if len(fitting) > most_rows:
+                start = _Start(fitting[0], delimiter, list(layout), has_header=False)
+                most_rows = len(fitting)
+    return start
+
+
+def _fits(layout: Layout, cells: list[str]) -> bool:
+    """Return whether a row has the layout's width, a number under "score" and a label under "label"."""
+    row = dict(zip(layout, cells, strict=False))
+    label = row.get("label", "1")
+    is_label = bool(GENUINE_LABEL.fullmatch(label) or IMPOSTOR_LABEL.fullmatch(label))
+    return len(cells) == len(layout) and is_label and is_number(row.get("score", "0"))
+
+
+def _check_widths(path: Path, lines: list[str], start: _Start) -> None:
+    """Refuse a row below the start that has too few or too many cells, which pandas would pad or cut in silence."""
+    width = len(start.header)
+    if all(line.count(start.delimiter) == width - 1 for line in lines if line):
+        return
+    reader = csv.reader(lines, delimiter=start.delimiter, skipinitialspace=True)
+    for cells in filter(None, reader):
+        if len(cells) < width or "".join(cells[width:]).strip():
+            raise FaceveilError(
+                f"{path}, line {start.line + reader.line_num} has {len(cells)} cells, but the table has {width} "
+                "columns: mend or remove that row"
+            )
+
+
+def _parse(lines: list[str], start: _Start, is_numeric: Callable[[str], object]) -> pd.DataFrame:
+    """Return the rows that are not blank, with their lines' numbers as the index, and "" for an empty cell of text."""
+    import pandas as pd
+
+    content = io.BytesIO()
+    content.writelines(f"{line}\n".encode() for line in lines)
+    columns = range(len(start.header))
+    numeric = {column for column in columns if is_numeric(start.header[column])}
+
+    def read(numeric_type: type, decimal_mark: str) -> pd.DataFrame:
+        content.seek(0)
+        return pd.read_csv(
+            content,
+            sep=start.delimiter,
+            decimal=decimal_mark,
+            header=0 if start.has_header else None,
+            names=columns,
+            usecols=columns,
+            dtype={column: numeric_type if column in numeric else str for column in columns},
+            index_col=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,  # They count as lines.
+            keep_default_na=False,  # "NA" can be a name.
+            na_values={column: ["", "nan", "NaN"] if column in numeric else [""] for column in columns},
+        )
+
+    for decimal_mark in ".,":
+        with suppress(ValueError):
+            cells = read(float, decimal_mark)
+            break
+    else:
+        cells = read(str, ".")
+    cells.index += start.line + start.has_header
+    cells = cells.dropna(how="all")
+    for column in cells.select_dtypes("str"):
+        cells[column] = cells[column].fillna("").str.strip()
+    return cells
