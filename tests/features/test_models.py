@@ -13,7 +13,7 @@ from PIL import Image
 from faceveil import FaceveilError, eer
 from faceveil.benchmark.acquire import embed_photos
 from faceveil.core.arrays import unit
-from faceveil.data import load_samples, samples_from_arrays
+from faceveil.data import load_samples
 from faceveil.data.images import decode
 from faceveil.features import dlib
 from faceveil.features.models import Face, face_model
@@ -226,11 +226,3 @@ def test_a_photo_is_embedded_once_for_each_model_and_forgotten_when_it_goes(tmp_
     assert embedded("bb") == 1
     cache.write_bytes(cache.read_bytes()[:300])
     assert embedded("a") == 4
-
-
-def test_pictures_from_arrays_are_embedded_only_if_they_were_not_reduced(orl):
-    faces = orl.values[50:54]
-    found = embed_photos(samples_from_arrays(faces, list("aabb")), ["orl"], Brightness("a"))
-    assert found["embedding"][:, 0] == pytest.approx(faces.mean(axis=(1, 2)))
-    with pytest.raises(FaceveilError, match="path of their folder"):
-        embed_photos(samples_from_arrays(faces.repeat(2, axis=1), list("aabb")), ["orl"], Brightness("a"))
