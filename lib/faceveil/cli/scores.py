@@ -1,4 +1,4 @@
-"""`faceveil scores`: error rates from the score files of any matcher."""
+"""The command `faceveil scores` gives error rates from the score files of any matcher."""
 
 import argparse
 from pathlib import Path
@@ -10,6 +10,7 @@ from faceveil.core.files import Receipt
 
 
 def add_commands(commands: Any) -> None:
+    """Add the command to the subparsers of `faceveil`."""
     scores = command(commands, _scores, "error rates, a DET figure and a LaTeX table from any matcher's score files")
     scores.add_argument(
         "files", nargs="+", type=Path, metavar="FILE", help="one with labels, or the genuine and then the impostor file"

@@ -1,4 +1,4 @@
-"""Folders, archives, embedding files and arrays, read as samples with subjects."""
+"""Read folders, archives, embedding files and arrays as samples, each with the person that it shows."""
 
 from faceveil.data.loading import load_samples, samples_from_arrays
 from faceveil.data.samples import Samples

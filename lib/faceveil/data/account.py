@@ -1,4 +1,4 @@
-"""What became of each input, for samples.csv, for the report and for the start of a run."""
+"""Say what became of each input: in samples.csv, in the report, and at the start of a run."""
 
 from collections import Counter
 from pathlib import PurePosixPath
@@ -16,14 +16,17 @@ if TYPE_CHECKING:
 
 TOO_FEW = "needs more samples than enroll_samples to enroll and probe: serves as an impostor only"
 SURPLUS = "more enroll rows than enroll_samples: not enrolled"
-SHOWN = 5
-BURST_SHARE = 0.07
+SHOWN = 5  # A sentence gives this many names, and counts the rest.
+BURST_SHARE = 0.07  # Frames of a burst are closer than this share of the usual distance between two people.
 
 
 def sample_table(samples: Samples, enrollable: Array, surplus: Array) -> pd.DataFrame:
-    """A row for each entry of the listing. `enrollable` has a boolean for each person; `surplus` indexes the samples.
+    """Return a row for each entry of the listing, with its status. The table names people, so it is not for passing on.
 
-    It names people, so it is not for passing on.
+    Args:
+        samples: the data.
+        enrollable: for each person, whether they have enough samples to enroll.
+        surplus: the indices of the samples that have the role "enroll" and are not needed.
     """
     import pandas as pd
 
@@ -37,7 +40,7 @@ def sample_table(samples: Samples, enrollable: Array, surplus: Array) -> pd.Data
 
 
 def grouping(samples: Samples) -> pd.DataFrame:
-    """Each person, with the number and the first few of their samples."""
+    """Return a row for each person, with the number of their samples and the first three of them."""
     import pandas as pd
 
     sources = pd.DataFrame(samples.used).groupby("subject").source
@@ -45,38 +48,41 @@ def grouping(samples: Samples) -> pd.DataFrame:
 
 
 def describe_grouping(samples: Samples) -> str:
-    """A few lines by which to see that people were told apart rightly. They hold names."""
-    names, counts = np.unique(samples.subjects, return_counts=True)
-    each = f"{counts.min()}" if counts.min() == counts.max() else f"{counts.min()} to {counts.max()}"
-    firsts = [f"{name!r} ({count})" for name, count in zip(names[:SHOWN].tolist(), counts, strict=False)]
+    """Return a few lines by which a user can check that the people were told apart rightly. The lines hold names."""
+    counts = Counter(sorted(samples.subjects.tolist()))
+    fewest = min(counts.values())
+    most = max(counts.values())
+    each = fewest if fewest == most else f"{fewest} to {most}"
     lines = [
         f"{_samples_of_people(samples)}, {each} each, told apart by {_told_apart_by(samples)}.",
-        f"People: {_some(firsts, len(names))}.",
+        *_names("People", [f"{name!r} ({count})" for name, count in counts.items()]),
+        *_skipped(samples),
+        *_names("No usable sample", [repr(name) for name in _people_without_samples(samples)]),
+        *_names("Ignored", samples.listing["source"][samples.listing["reason"] == IGNORED].tolist()),
     ]
-    reasons = samples.listing["reason"]
-    if skipped := _skipped(samples):
-        lines.append(skipped)
-    if lost := _people_without_samples(samples):
-        lines.append(f"No usable sample: {_some([repr(name) for name in lost], len(lost))}.")
-    if ignored := samples.listing["source"][reasons == IGNORED].tolist():
-        lines.append(f"Ignored: {_some(ignored, len(ignored))}.")
     if look_like_bursts(samples):
         lines.append("Each person's vectors are nearly equal. If they come from one burst, every rate is flattered.")
     return "\n".join(lines)
 
 
 def look_like_bursts(samples: Samples) -> bool:
-    """Whether a person's embeddings lie far closer together than those of photos from different occasions do."""
-    if samples.are_photos:  # their bursts are found, and skipped
+    """Return whether a person's embeddings lie far closer together than those of different occasions do."""
+    if samples.are_photos:  # Bursts of photos were found and skipped when they were read.
         return False
     genuine, impostor = usual_distances(samples.values, samples.people)
     return 0 < genuine < BURST_SHARE * impostor
 
 
 def describe_samples(samples: Samples, enrollable: Array, face_counts: Array | None = None) -> str:
-    """Counts only, with no names. `enrollable` has a boolean for each person, `face_counts` a number for each photo."""
-    reasons = samples.listing["reason"]
-    failed, presented = np.isin(reasons, FAILURES_TO_ACQUIRE).sum(), np.sum(~np.isin(reasons, NEVER_SAMPLES))
+    """Return sentences for the report that count the samples and the failures. They hold no names.
+
+    Args:
+        samples: the data.
+        enrollable: for each person, whether they have enough samples to enroll.
+        face_counts: the number of faces in each photo, if a face model looked for them.
+    """
+    failed = np.isin(samples.listing["reason"], FAILURES_TO_ACQUIRE).sum()
+    presented = np.sum(~np.isin(samples.listing["reason"], NEVER_SAMPLES))
     lost = len(_people_without_samples(samples))
     unenrolled = int(np.sum(~enrollable)) + lost
     sentences = [
@@ -84,9 +90,8 @@ def describe_samples(samples: Samples, enrollable: Array, face_counts: Array | N
         f"Failures to acquire: {failed} ({failed / presented:.2%}).",
         f"Failures to enroll, for too few samples: {_counted(unenrolled, 'person', 'people')} "
         f"({unenrolled / (len(enrollable) + lost):.2%}).",
+        *_skipped(samples),
     ]
-    if skipped := _skipped(samples):
-        sentences.append(skipped)
     if face_counts is not None:
         crowded = _counted(int(np.sum(face_counts > 1)), "photo shows", "photos show")
         sentences.append(f"{crowded} several faces, of which the most central was taken.")
@@ -94,7 +99,8 @@ def describe_samples(samples: Samples, enrollable: Array, face_counts: Array | N
 
 
 def _told_apart_by(samples: Samples) -> str:
-    source, subject = str(samples.used["source"][0]), str(samples.subjects[0])
+    source = str(samples.used["source"][0])
+    subject = str(samples.subjects[0])
     if source != samples.files[0]:
         return "their subjects"
     part = "folder" if PurePosixPath(source).parent.name == subject else "a part of the path"
@@ -106,9 +112,11 @@ def _people_without_samples(samples: Samples) -> list[str]:
     return sorted(set(named.tolist()) - set(samples.subjects.tolist()) - {""})
 
 
-def _skipped(samples: Samples) -> str:
+def _skipped(samples: Samples) -> list[str]:
+    """Return a sentence that counts the skipped inputs by their reason, or no sentence if none was skipped."""
     reasons = Counter(reason for reason in samples.listing["reason"].tolist() if reason not in ("", IGNORED))
-    return f"Skipped: {', '.join(f'{count:,} ({reason})' for reason, count in reasons.items())}." if reasons else ""
+    counts = [f"{count:,} ({reason})" for reason, count in reasons.items()]
+    return [f"Skipped: {', '.join(counts)}."] if counts else []
 
 
 def _samples_of_people(samples: Samples) -> str:
@@ -120,5 +128,7 @@ def _counted(count: int, singular: str, plural: str) -> str:
     return f"{count:,} {singular if count == 1 else plural}"
 
 
-def _some(firsts: list[str], total: int) -> str:
-    return ", ".join(firsts[:SHOWN]) + (f" and {total - SHOWN:,} more" if total > SHOWN else "")
+def _names(heading: str, names: list[str]) -> list[str]:
+    """Return a sentence that gives the first few of these names, or no sentence if there are none."""
+    rest = f" and {len(names) - SHOWN:,} more" if len(names) > SHOWN else ""
+    return [f"{heading}: {', '.join(names[:SHOWN])}{rest}."] if names else []

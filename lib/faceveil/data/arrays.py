@@ -1,4 +1,4 @@
-"""Checks on arrays of samples and of their labels, whether a file or a caller gave them."""
+"""Check arrays of samples and of their labels, whether a file or a caller gave them."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -12,24 +12,24 @@ from faceveil.data.listing import IGNORED, NOT_FINITE, ZERO, digest, new_listing
 from faceveil.data.names import as_text
 
 MAX_LENGTH = 4096
-# The names of arrays and columns that label the samples, with the listing's column for each.
+# Arrays and columns with these names label the samples. Each goes into this column of the listing.
 LABEL_NAMES = {"role": "role", "roles": "role", "group": "group", "groups": "group"}
 LABEL_NAMES |= dict.fromkeys(("file", "files", "filename", "filenames", "file_name", "path", "paths"), "filename")
-ROLES = ("enroll", "probe")
 
 
 class Embeddings(NamedTuple):
     listing: Arrays
-    vectors: Array  # one for each entry that is not skipped
+    vectors: Array  # There is one for each entry of the listing that is not skipped.
 
 
 def vector_length(shape: tuple[int, ...]) -> int | None:
-    """n, if the shape is N x n, or N x 1 x n as from a model that is called for one photo at a time."""
+    """Return n for a shape of N x n, or of N x 1 x n as from a model that embeds one photo at a time. Else None."""
     sides = [side for side in shape[1:] if side != 1]
     return int(np.prod(sides)) if len(shape) > 1 and len(sides) <= 1 else None
 
 
 def check_shape(origin: str, shape: tuple[int, ...]) -> None:
+    """Refuse a shape that is not that of embeddings."""
     length = vector_length(shape)
     if length is None or not shape[0]:
         raise FaceveilError(f"{origin}: the embeddings have the shape {shape}, but need one row for each sample")
@@ -40,7 +40,7 @@ def check_shape(origin: str, shape: tuple[int, ...]) -> None:
 
 
 def checked_labels(origin: str, shape: tuple[int, ...], labels: Mapping[str, ArrayLike]) -> dict[str, list[str]]:
-    """The listing's columns `subject`, `role`, `group` and `filename`, as text, for samples of this shape."""
+    """Return the listing's columns `subject`, `role`, `group` and `filename`, as text, for samples of this shape."""
     columns = {}
     for name, given in labels.items():
         columns[name] = as_text(given)
@@ -54,14 +54,6 @@ def checked_labels(origin: str, shape: tuple[int, ...], labels: Mapping[str, Arr
     return columns
 
 
-def check_roles(origin: str, listing: Arrays) -> None:
-    roles = listing["role"]
-    wrong = np.flatnonzero((listing["reason"] == "") & ~np.isin(roles, ROLES))
-    if len(wrong) and (roles[listing["reason"] == ""] != "").any():
-        source, role = listing["source"][wrong[0]], str(roles[wrong[0]])
-        raise FaceveilError(f"{origin}, {source}: the role is {role!r}; it must be 'enroll' or 'probe'")
-
-
 def checked_embeddings(
     origin: str,
     values: Array,
@@ -71,11 +63,20 @@ def checked_embeddings(
     reasons: ArrayLike = "",
     ignored: Sequence[str] = (),
 ) -> Embeddings:
-    """List N x n `values`, skipping the unusable rows and those with `reasons`, and then whatever was `ignored`."""
+    """Return embeddings with their listing, in which the rows that cannot be used are skipped.
+
+    Args:
+        origin: what a message calls the data.
+        values: N x n numbers.
+        labels: N labels for the listing's `subject`, and for any of `role`, `group` and `filename`.
+        sources: where each row is to be found, if not at "row 0", "row 1" and so on.
+        reasons: for each row, why it is to be skipped, or "".
+        ignored: the arrays or columns that were not used. The listing gets an entry for each.
+    """
     check_shape(origin, values.shape)
     if values.dtype.kind not in "fiub":
         raise FaceveilError(f"{origin}: the embeddings hold {values.dtype}; give one array of numbers")
-    with np.errstate(over="ignore"):  # such a row becomes infinite, and is skipped
+    with np.errstate(over="ignore"):  # A value that is too large becomes infinite, and its row is skipped.
         vectors = np.array(values.reshape(len(values), -1), np.float32, order="C")
     listing = new_listing(
         sources or [f"row {row}" for row in range(len(vectors))],
@@ -85,8 +86,7 @@ def checked_embeddings(
     )
     listing = skipping(listing, ~np.isfinite(vectors).all(axis=1), NOT_FINITE)
     listing = skipping(listing, ~vectors.any(axis=1), ZERO)
-    check_roles(origin, listing)
     usable = listing["reason"] == ""
-    return Embeddings(
-        concatenate([listing, new_listing(ignored, reason=IGNORED)]), vectors if usable.all() else vectors[usable]
-    )
+    if not usable.all():
+        vectors = vectors[usable]
+    return Embeddings(concatenate([listing, new_listing(ignored, reason=IGNORED)]), vectors)

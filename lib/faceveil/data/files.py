@@ -1,4 +1,4 @@
-"""The files of a folder or an archive. Archives are read in memory and never unpacked."""
+"""Read the files of a folder or an archive. Archives are read in memory and never unpacked."""
 
 import os
 import tarfile
@@ -15,7 +15,7 @@ MAX_TOTAL_BYTES = 200 * 10**9
 MAX_FILES = 1_000_000
 MAX_HEADER_BYTES = 10**6
 CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir"}
-UNREACHABLE = b"(unreachable)"  # stands for the content behind a broken link, or of a file that cannot be opened
+UNREACHABLE = b"(unreachable)"  # This stands for the content of a broken link, or of a file that cannot be opened.
 
 
 class _Entry(NamedTuple):
@@ -25,7 +25,11 @@ class _Entry(NamedTuple):
 
 
 def read_files(source: Path) -> Iterator[tuple[str, bytes | None]]:
-    """Each file's path inside the source, and its content, which is None for hidden files and clutter."""
+    """Yield each file's path inside the source, and its content, which is None for hidden files and clutter.
+
+    Args:
+        source: a folder, a zip or a tar archive. A damaged archive, or a source past the limits, raises an error.
+    """
     total = 0
     try:
         for count, entry in enumerate(_entries(source), 1):
@@ -45,7 +49,7 @@ def read_files(source: Path) -> Iterator[tuple[str, bytes | None]]:
                 yield name, entry.read()
     except FaceveilError:
         raise
-    except Exception as error:  # each decompressor has errors of its own, and new releases of Python add more
+    except Exception as error:  # Each decompressor has errors of its own, and new releases of Python add more.
         cause = str(error).partition("\n")[0].rstrip(":")
         raise FaceveilError(
             f"{source} cannot be read as an archive, so it is damaged or of another kind ({cause}): give a folder, a "
@@ -78,7 +82,10 @@ def _zip_entries(source: Path) -> Iterator[_Entry]:
 
 
 class _StrictMember(tarfile.TarInfo):
-    """tarfile takes a cut or damaged header for the archive's end, and reads a name of any length into memory."""
+    """A member of a tar archive that refuses a damaged header, and one that is too large.
+
+    tarfile itself takes a cut or damaged header for the archive's end, and reads a name of any length into memory.
+    """
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
@@ -99,7 +106,7 @@ def _tar_entries(source: Path) -> Iterator[_Entry]:
     def read(member: tarfile.TarInfo) -> bytes:
         try:
             file = archive.extractfile(member)
-        except KeyError:  # a link to something outside
+        except KeyError:  # The member is a link to something outside the archive.
             return UNREACHABLE
         return file.read(MAX_FILE_BYTES if member.issym() or member.islnk() else member.size) if file else b""
 
@@ -113,6 +120,8 @@ def _tar_entries(source: Path) -> Iterator[_Entry]:
 
 
 def _folder_entries(source: Path) -> Iterator[_Entry]:
+    """Yield the files below a folder, in order. Links are followed, but none may lead to a folder a second time."""
+
     def fail(error: OSError) -> None:
         raise FaceveilError(f"{error.filename} cannot be listed ({error.strerror}): mend or remove it")
 
@@ -134,6 +143,6 @@ def _folder_entries(source: Path) -> Iterator[_Entry]:
 
 def _read_file(path: Path) -> bytes:
     try:
-        return path.read_bytes() if path.stat().st_size else b""  # a pipe or a device has no size, and no end
+        return path.read_bytes() if path.stat().st_size else b""  # A pipe or a device has no size, and no end.
     except OSError:
         return UNREACHABLE

@@ -1,4 +1,4 @@
-"""The account of a data set: one entry for every file or row that went in, used or not.
+"""A listing is the account of a data set. It has one entry for every file or row that went in, used or not.
 
 | Column | Holds |
 |---|---|
@@ -41,7 +41,7 @@ DEFAULTS = {
     "subject": "",
     "group": "",
     "role": "",
-    "filename": "",  # not "file", which numpy.savez takes for its own argument
+    "filename": "",  # numpy.savez would take a column called "file" for its own argument.
     "digest": "",
     "resized": False,
     "background": False,
@@ -51,7 +51,7 @@ DEFAULTS = {
 
 
 def new_listing(sources: Sequence[str], **columns: ArrayLike) -> Arrays:
-    """Columns that are not given take their defaults, and a single value stands for a whole column."""
+    """Return a listing of these sources. A column that is not given takes its default, and one value fills a column."""
     listing = {"source": np.array(sources, dtype=str)}
     for name, default in DEFAULTS.items():
         listing[name] = np.broadcast_to(np.asarray(columns.get(name, default), type(default)), len(sources)).copy()
@@ -59,7 +59,7 @@ def new_listing(sources: Sequence[str], **columns: ArrayLike) -> Arrays:
 
 
 def skipping(listing: Arrays, entries: ArrayLike, reason: str) -> Arrays:
-    """The listing with these entries (indices or a mask) skipped, unless they are skipped already."""
+    """Return the listing with these entries (indices or a mask) skipped, unless they are skipped already."""
     chosen = np.zeros(len(listing["reason"]), bool)
     chosen[np.asarray(entries)] = True
     if not chosen.any():
@@ -68,4 +68,5 @@ def skipping(listing: Arrays, entries: ArrayLike, reason: str) -> Arrays:
 
 
 def digest(content: bytes) -> str:
+    """Return a hash of 32 hexadecimal digits."""
     return hashlib.sha256(content).hexdigest()[:32]

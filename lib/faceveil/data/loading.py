@@ -1,29 +1,32 @@
-"""The two ways to samples: from files, and from arrays."""
+"""Make `Samples` from files or from arrays."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from faceveil.core.errors import FaceveilError
-from faceveil.data.arrays import Embeddings, check_roles, checked_embeddings, checked_labels, vector_length
+from faceveil.data.arrays import Embeddings, checked_embeddings, checked_labels, vector_length
 from faceveil.data.embeddings import read_embeddings
 from faceveil.data.samples import Samples
 from faceveil.data.screening import screened
 from faceveil.data.sources import is_embedding_file, locate
 
-if TYPE_CHECKING:  # the image decoders are loaded only for photos
+if TYPE_CHECKING:  # The image decoders are loaded only for photos.
     from faceveil.data.photos import Photos
 
 ARRAYS = "the data"
-CHANNELS = ((), (3,), (4,))  # what follows N x H x W for grey, RGB and RGBA
+CHANNELS = ((), (3,), (4,))  # These follow N x H x W in the shape of grey, RGB and RGBA pictures.
 
 
 def load_samples(data: str | Path, background: str | Path | None = None, subject_pattern: str | None = None) -> Samples:
-    """Read "orl", a folder or an archive of photos, or an embeddings file, and after it `background` if there is one.
+    """Read a data set, and screen it for samples that a study must not use.
 
-    `subject_pattern` is a regular expression with one (group) around the person's name in a photo's path.
+    Args:
+        data: "orl", a folder or an archive of photos, or an embeddings file.
+        background: a second source of the same kind, with other people to fit on. Its samples follow the data's.
+        subject_pattern: a regular expression with one (group) around the person's name in a photo's path.
     """
     return _joined(str(data), _read(data, subject_pattern), background, subject_pattern)
 
@@ -40,8 +43,14 @@ def samples_from_arrays(
 ) -> Samples:
     """Check and screen arrays as `load_samples` does files.
 
-    `values` holds embeddings (N x n), grey pictures (N x H x W) or colour pictures (N x H x W x 3). `subjects`,
-    `groups`, `files` and `roles` have N labels each. `background` is read from its files, as in `load_samples`.
+    Args:
+        values: embeddings (N x n), grey pictures (N x H x W) or colour pictures (N x H x W x 3).
+        subjects: the person in each of the N samples.
+        groups: the group of the person in each sample.
+        files: the photo that each sample was made from.
+        roles: "enroll" or "probe" for each sample.
+        background: a source with other people to fit on, as in `load_samples`.
+        subject_pattern: how to find the person in the path of a background photo, as in `load_samples`.
     """
     given = {"subject": subjects, "group": groups, "filename": files, "role": roles}
     labels = {name: column for name, column in given.items() if column is not None}
@@ -76,24 +85,24 @@ def _from_array(values: ArrayLike, labels: dict[str, ArrayLike]) -> Embeddings |
 
     from faceveil.data.photos import photos_from_array
 
-    photos = photos_from_array(pictures, checked_labels(ARRAYS, array.shape, labels))
-    check_roles(ARRAYS, photos.listing)
-    return photos
+    return photos_from_array(pictures, checked_labels(ARRAYS, array.shape, labels))
 
 
 def _joined(origin: str, data: Embeddings | Photos, background: str | Path | None, pattern: str | None) -> Samples:
-    origins, sets = [origin], [data]
+    """Return the data and any background as one set of screened samples."""
+    origins = [origin]
+    parts: list[Any] = [data]
     if background:
-        if is_embedding_file(background) != isinstance(data, Embeddings):
-            raise FaceveilError("data and background must both be photos, or both be embeddings")
         origins.append(str(background))
-        sets.append(_read(background, pattern))
-    if vectors := [part.vectors for part in sets if isinstance(part, Embeddings)]:
-        if vectors[0].shape[1] != vectors[-1].shape[1]:
+        parts.append(_read(background, pattern))
+    if type(parts[-1]) is not type(data):
+        raise FaceveilError("data and background must both be photos, or both be embeddings")
+    if isinstance(data, Embeddings):
+        if len({part.vectors.shape[1] for part in parts}) > 1:
             raise FaceveilError("data and background hold vectors of different lengths: use one model for both")
-        values = np.concatenate(vectors) if background else vectors[0]
+        values = np.concatenate([part.vectors for part in parts]) if background else data.vectors
     else:
-        from faceveil.data.photos import Photos, at_one_size
+        from faceveil.data.photos import at_one_size
 
-        values = at_one_size([part for part in sets if isinstance(part, Photos)])
-    return screened(origins, [part.listing for part in sets], values)
+        values = at_one_size(parts)
+    return screened(origins, [part.listing for part in parts], values)

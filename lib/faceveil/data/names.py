@@ -1,4 +1,4 @@
-"""People's names, as different hands write them."""
+"""Bring people's names, which different hands write differently, to one spelling."""
 
 import unicodedata
 from collections import Counter
@@ -9,32 +9,32 @@ from numpy.typing import ArrayLike
 
 from faceveil.core.arrays import Array
 
-# What a missing value turns into when it is made text. "Nan" and "NA" can be names.
+# A missing value turns into one of these when it is made text. "Nan" and "NA" can be names.
 MISSING = {"nan", "NaN", "None", "<NA>"}
 INVISIBLE = str.maketrans("", "", "\N{ZERO WIDTH SPACE}\N{WORD JOINER}\N{BYTE ORDER MARK}")
 
 
-def tidy(name: str) -> str:
+def _tidy(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def name_key(name: str) -> str:
-    """The same for names that differ only in case or in the kind of space."""
-    return tidy(name.translate(INVISIBLE)).casefold()
+    """Return a key that is the same for names that differ only in case or in the kind of space."""
+    return _tidy(name.translate(INVISIBLE)).casefold()
 
 
 def one_spelling(names: Iterable[str]) -> Array:
-    """Each name in the commonest of its spellings."""
+    """Return each name in the commonest of its spellings."""
     written = list(names)
     commonest: dict[str, str] = {}
     spelling = {}
     for name, _ in Counter(written).most_common():
-        spelling[name] = commonest.setdefault(name_key(name), tidy(name))
+        spelling[name] = commonest.setdefault(name_key(name), _tidy(name))
     return np.array([spelling[name] for name in written], dtype=str)
 
 
 def as_text(labels: ArrayLike) -> list[str]:
-    """Labels of any type as text, so that 7 and 7.0 are both "7", and a missing one is ""."""
+    """Return labels of any type as text, so that 7 and 7.0 are both "7", and a missing one is ""."""
     return [_text(label) for label in np.asarray(labels).ravel().tolist()]
 
 

@@ -1,4 +1,4 @@
-"""A data set as one array of samples, with an account of every file or row that went in."""
+"""`Samples` holds a data set as one array, with an account of every file or row that went in."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,10 +9,8 @@ import numpy as np
 
 from faceveil.core.arrays import Array, Arrays, take
 from faceveil.core.errors import FaceveilError
-from faceveil.data.listing import NO_FACE, digest, skipping
+from faceveil.data.listing import digest, skipping
 from faceveil.data.names import name_key, one_spelling
-
-__all__ = ["NO_FACE", "Samples"]
 
 ORL_SHAPE = (400, 112, 92)
 ORL_DIGEST = "7a24b8197414ca92deee89cb9b9380bb"
@@ -22,7 +20,9 @@ ORL_DIGEST = "7a24b8197414ca92deee89cb9b9380bb"
 class Samples:
     """The N usable samples, and what became of every input.
 
-    `values` holds small grey pictures (N x H x W) or embeddings (N x n). `faceveil.data.listing` explains `listing`.
+    Attributes:
+        values: small grey pictures (N x H x W) or embeddings (N x n).
+        listing: an entry for every file or row, used or not. `faceveil.data.listing` explains its columns.
     """
 
     values: Array
@@ -37,11 +37,12 @@ class Samples:
 
     @property
     def is_embedded_orl(self) -> bool:
+        """Whether these are exactly the ORL faces that come with faceveil."""
         return self.values.shape == ORL_SHAPE and digest(self.values.tobytes()) == ORL_DIGEST
 
     @cached_property
     def used(self) -> Arrays:
-        """The listing's N entries for `values`."""
+        """The N entries of the listing that belong to `values`."""
         return take(self.listing, self.listing["reason"] == "")
 
     @cached_property
@@ -65,12 +66,16 @@ class Samples:
         return self.used["group"]
 
     def without(self, failed: Array, reason: str) -> Self:
-        """Skip the samples where `failed` (N booleans) is true."""
+        """Return the samples without those for which `failed` (N booleans) is true. The listing gives them `reason`."""
         entries = np.flatnonzero(self.listing["reason"] == "")[failed]
         return replace(self, values=self.values[~failed], listing=skipping(self.listing, entries, reason))
 
     def with_groups(self, groups: Mapping[str, str]) -> Self:
-        """Put people into these groups, in place of any that came with the data. Those not named get none."""
+        """Return the samples with new groups, in place of any that came with the data.
+
+        Args:
+            groups: each person's group, by the person's name. Whoever is not named is in no group.
+        """
         by_key = {name_key(str(subject)): str(group) for subject, group in groups.items()}
         column = one_spelling(by_key.get(name_key(subject), "") for subject in self.listing["subject"].tolist())
         if not (column != "").any():

@@ -1,19 +1,29 @@
-"""Decide which inputs a study may use: each sample once, for one person, and nobody on both sides."""
+"""Decide which inputs a study may use: each sample once and for one person, and nobody in both data and background."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from faceveil.core.arrays import Array, Arrays, concatenate
+from faceveil.core.arrays import Array, Arrays, concatenate, take
 from faceveil.core.errors import FaceveilError
-from faceveil.data.copies import near_copies
+from faceveil.data.copies import find_originals
 from faceveil.data.listing import ALSO_EVALUATED, CONFLICT, DUPLICATE, NEAR_COPY, NOBODY, skipping
 from faceveil.data.names import one_spelling
 from faceveil.data.samples import Samples
 
+ROLES = ("enroll", "probe")
+
 
 def screened(origins: Sequence[str], listings: Sequence[Arrays], values: Array) -> Samples:
-    """Join the data and, if there is one, the background. `values` has a row for each entry not yet skipped."""
+    """Return the usable samples of the data and of any background, as one set.
+
+    Args:
+        origins: what a message calls the data, and then the background if there is one.
+        listings: the listing of each.
+        values: a picture or a vector for each entry of the listings that is not yet skipped.
+    """
+    for origin, listing in zip(origins, listings, strict=True):
+        _check_roles(origin, listing)
     listing = concatenate(listings)
     has_values = listing["reason"] == ""
     listing["background"] = np.arange(len(has_values)) >= len(listings[0]["reason"])
@@ -30,7 +40,17 @@ def screened(origins: Sequence[str], listings: Sequence[Arrays], values: Array) 
     return Samples(values if kept.all() else values[kept], listing)
 
 
+def _check_roles(origin: str, listing: Arrays) -> None:
+    """Refuse roles that are given, unless every usable sample has a right one."""
+    usable = take(listing, listing["reason"] == "")
+    if any(usable["role"]):
+        for source, role in zip(usable["source"], usable["role"].tolist(), strict=True):
+            if role not in ROLES:
+                raise FaceveilError(f"{origin}, {source}: the role is {role!r}; it must be 'enroll' or 'probe'")
+
+
 def _without_namesakes(listing: Arrays) -> Arrays:
+    """Skip the background's people whose names are also in the data."""
     candidates = listing["background"] & (listing["reason"] == "")
     shared = candidates & np.isin(listing["subject"], listing["subject"][~listing["background"]])
     if shared.any() and shared.sum() == candidates.sum():
@@ -41,21 +61,15 @@ def _without_namesakes(listing: Arrays) -> Arrays:
 
 
 def _without_copies(listing: Arrays, values: Array, row_of_entry: Array) -> Arrays:
-    """Use the first of each set of copies, or none if they are given for different people."""
+    """Skip all but the first of each set of copies, and the first too if they are given for different people."""
     entries = np.flatnonzero(listing["reason"] == "")
-    entries = entries[np.argsort(listing["role"][entries] == "probe", kind="stable")]  # keep the one that enrolls
+    entries = entries[np.argsort(listing["role"][entries] == "probe", kind="stable")]  # An enrolling copy is kept.
     people = np.unique(listing["subject"][entries], return_inverse=True)[1]
-    _, firsts, kinds = np.unique(listing["digest"][entries], return_index=True, return_inverse=True)
-    twins = firsts[kinds]
-    distinct = np.sort(firsts)
-    near = near_copies(values[row_of_entry[entries[distinct]]], people[distinct])
-    originals = np.arange(len(entries))
-    originals[distinct] = np.where(near < 0, distinct, distinct[near])
-    originals = originals[twins]
-
+    digests = listing["digest"][entries]
+    originals = find_originals(values[row_of_entry[entries]], people, contents=digests)
     disputed = np.isin(originals, originals[people[originals] != people])
     copies = (originals != np.arange(len(entries))) & ~disputed
     listing["same_as"][entries[copies]] = entries[originals[copies]]
     listing = skipping(listing, entries[disputed], CONFLICT)
-    listing = skipping(listing, entries[copies & (twins == originals)], DUPLICATE)
+    listing = skipping(listing, entries[copies & (digests == digests[originals])], DUPLICATE)
     return skipping(listing, entries[copies], NEAR_COPY)

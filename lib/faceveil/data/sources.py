@@ -1,4 +1,4 @@
-"""What the name of a data set stands for."""
+"""Find the folder or the file that the name of a data set stands for."""
 
 import hashlib
 from pathlib import Path
@@ -9,7 +9,7 @@ from faceveil.data.files import read_files
 
 EMBEDDED = "orl"
 AS_NPZ = "save the vectors with numpy.savez('embeddings.npz', embeddings=vectors, subjects=names)"
-# Kinds of file that people bring and that are not read, with the cure for each.
+# People bring these kinds of file, which are not read. Each has its cure.
 NOT_READ = {
     (".pt", ".pth", ".pkl", ".pickle", ".joblib"): f"loading a pickle can run code, so {AS_NPZ}",
     (".npy", ".h5", ".hdf5", ".safetensors", ".json", ".jsonl", ".feather", ".arrow", ".rds"): AS_NPZ,
@@ -21,6 +21,7 @@ NOT_READ = {
 
 
 def locate(source: str | Path) -> Path:
+    """Return the path of "orl" or of a user's data. Refuse one that is missing or of a kind that is not read."""
     path = Path(__file__).with_name("orl.tar.gz") if source == EMBEDDED else Path(source).expanduser()
     if not path.exists():
         raise FaceveilError(f"{source} does not exist: give 'orl', a folder, an archive or an embeddings file")
@@ -31,11 +32,12 @@ def locate(source: str | Path) -> Path:
 
 
 def is_embedding_file(source: str | Path) -> bool:
+    """Return whether the source holds embeddings, and not photos."""
     return Path(source).suffix.lower() in READERS and locate(source).is_file()
 
 
 def fingerprint(source: str | Path) -> str:
-    """A hash of everything in the source, which changes when any file does."""
+    """Return a hash of everything in the source, which changes when any file does."""
     path = locate(source)
     if path.is_file():
         with path.open("rb") as file:

@@ -1,4 +1,7 @@
-"""Whose face a file shows, from its path. Where the paths allow several readings, the user must choose."""
+"""Tell from a photo's path whose face it shows.
+
+A reading is one way to split the paths into people. Where several readings are plausible, the user must choose.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -8,26 +11,25 @@ from typing import NamedTuple, NoReturn
 
 from faceveil.core.errors import FaceveilError
 
-# Parts of a file's name that may be the person. Numbers are the surest marks, so these come first.
+# Each of these patterns takes a leading part of a file's name as the person. Numbers are the surest marks.
 BY_NUMBERS = (
     r"(\D+?)[-_. (]+\d",  # Ann_Lee_0001.jpg
     r"(\D*\d+)",  # subject01.happy, person_7_01.jpg
     r"(\D*\d+\D+\d+)",  # site1_07_01.jpg
     r"((?:\D*\d+){3})",
 )
-# Then the first of these that makes people.
+FIRST_WORD = r"([^-_. ]+)"  # ann.happy
 BY_WORDS = (
     r"(\D+?)[-_. (]*\d",  # ann1.jpg
     r"(.+)[-_ ]",  # Ann_Lee_smiling.jpg
-    r"([^-_. ]+)",  # ann.happy
+    FIRST_WORD,
 )
-FIRST_WORD = BY_WORDS[-1]
 AFTER_A_NUMBER = r"\D*\d+[-_. ]+(\D+?)[-_. (]*(?:\d|\.\w+$)"  # day1_ann_01.jpg
 WHOLE_NAME = r"(.+)\.\w+$"
 FOLDER = r"([^/]+)/[^/]+$"
 SKIP_FOLDERS = r"(?:.*/)?+"
 
-# Names that tell when or how a photo was taken, and not of whom.
+# These names tell when or how a photo was taken, and not of whom.
 OCCASION = re.compile(
     r"((mon|tues|wednes|thurs|fri|satur|sun)?day|week|sess(ion)?|visit|round|take|shot|cam(era)?|train(ing)?|"
     r"test(ing)?|val(id|idation)?|enroll?(ment)?|gallery|probes?)[-_ ]?\d*|(19|20)\d\d([-_.]?\d\d){2}",
@@ -42,27 +44,22 @@ IMAGE_SUFFIX = re.compile(r"\.(jpe?g|png|p[gpn]m|gif|bmp|tiff?|webp|avif|hei[cf]
 
 
 class Reading(NamedTuple):
-    pattern: str
-    subjects: list[str]  # for each path
-
-    @property
-    def people(self) -> set[str]:
-        return set(self.subjects) - {""}
-
-    @property
-    def partition(self) -> tuple[int, ...]:
-        """Equal for readings that group the files alike, whatever they call the groups."""
-        numbers: dict[str, int] = {}
-        return tuple(numbers.setdefault(subject, len(numbers)) for subject in self.subjects)
+    pattern: str  # The `subject_pattern` that gives this reading.
+    subjects: list[str]  # The person in each path, or "" where the pattern does not match.
+    people: set[str]
 
 
 def subjects_of(paths: Sequence[str], pattern: str | None) -> list[str]:
-    """The person in each image, or "" where its path names nobody."""
+    """Return the person in each photo, or "" where its path names nobody.
+
+    Args:
+        paths: each photo's path inside its folder or archive.
+        pattern: the user's `subject_pattern`, if they gave one.
+    """
     if pattern:
         return _given_reading(paths, pattern).subjects
-    if len({path.rpartition("/")[0] for path in paths}) > 1:
-        return _by_folder(paths)
-    readings = _name_readings(paths)
+    in_several_folders = len({PurePosixPath(path).parent for path in paths}) > 1
+    readings = _folder_readings(paths) if in_several_folders else _name_readings(paths)
     if not readings:
         raise FaceveilError(
             f"the images ({paths[0]!r}, ...) lie in one folder and seem to show one person only: give each person a "
@@ -85,91 +82,90 @@ def _given_reading(paths: Sequence[str], pattern: str) -> Reading:
 
 
 def _reading(paths: Sequence[str], pattern: str) -> Reading:
-    return Reading(pattern, [match[1] or "" if (match := re.search(pattern, path)) else "" for path in paths])
+    matches = [re.search(pattern, path) for path in paths]
+    subjects = [match.groups("")[0] if match else "" for match in matches]
+    return Reading(pattern, subjects, set(subjects) - {""})
 
 
-def _in_names(paths: Sequence[str], pattern: str) -> Reading:
-    return _reading(paths, f"^{SKIP_FOLDERS if any('/' in path for path in paths) else ''}{pattern}")
+def _name_reading(paths: Sequence[str], pattern: str) -> Reading:
+    """Return the reading in which the pattern is matched at the start of each file's name."""
+    folders = SKIP_FOLDERS if any("/" in path for path in paths) else ""
+    return _reading(paths, f"^{folders}{pattern}")
 
 
 def _name_readings(paths: Sequence[str]) -> list[Reading]:
-    """The different ways in which the files' names make people."""
+    """Return the plausible readings of the files' names, without any two that group the files alike."""
     stems = [IMAGE_SUFFIX.sub("", path) for path in paths]
 
-    def share_in_company(reading: Reading) -> float:
-        """Of the files, those whose person has another photo. 0 if the reading misses many, or finds one person."""
-        if reading.subjects.count("") > len(paths) // 10 or len(reading.people) < 2:
-            return 0
-        photos = _companions(reading.subjects, stems)
-        return sum(len(photos[subject]) > 1 for subject in reading.subjects if subject) / len(paths)
+    def plausible(*patterns: str, share: float = 0) -> list[Reading]:
+        """Return the readings that name several people, and give at least this share of the photos a companion."""
+        readings = []
+        for pattern in patterns:
+            reading = _name_reading(paths, pattern)
+            photos = _companions(reading.subjects, stems)
+            in_company = sum(len(photos[subject]) > 1 for subject in reading.subjects if subject)
+            misses_few = reading.subjects.count("") <= len(paths) // 10
+            if misses_few and len(reading.people) > 1 and in_company >= max(1, share * len(paths)):
+                readings.append(reading)
+        return readings
 
-    by_numbers, by_words = ([_in_names(paths, pattern) for pattern in kind] for kind in (BY_NUMBERS, BY_WORDS))
-    likely = [reading for reading in by_numbers if share_in_company(reading) >= 0.5]
-    if not likely:  # most people may have one photo only
-        likely = [reading for reading in by_numbers if share_in_company(reading)][:1]
-        likely += [reading for reading in by_words if share_in_company(reading) >= 0.5][:1]
-    likely = likely or [reading for reading in by_words if share_in_company(reading)][:1]
-    # In 1_ann and day1_ann, what leads may count the photos rather than the people.
-    later_word = _in_names(paths, AFTER_A_NUMBER)
-    leads_weakly = not likely or _mostly(name.isdigit() or OCCASION.fullmatch(name) for name in likely[0].people)
-    if leads_weakly and share_in_company(later_word) >= 0.5 and not _are_no_names(later_word):
-        likely.append(later_word)
+    # If no number gives half of the photos a companion, then most people may have one photo only.
+    readings = plausible(*BY_NUMBERS, share=0.5) or plausible(*BY_NUMBERS)[:1] + plausible(*BY_WORDS)[:1]
+    # In 1_ann and day1_ann, the leading part may count the photos rather than the people.
+    if not readings or _mostly(name.isdigit() or OCCASION.fullmatch(name) for name in readings[0].people):
+        readings += filter(_gives_names, plausible(AFTER_A_NUMBER, share=0.5))
     # In ann_beach_1 and ann_work_1, the second word may be an occasion rather than a surname.
-    first_word = _in_names(paths, FIRST_WORD)
-    if likely and share_in_company(first_word) and _splits(likely[0], first_word):
-        likely.append(first_word)
-    distinct: dict[tuple[int, ...], Reading] = {}
-    for reading in likely:
-        distinct.setdefault(reading.partition, reading)
+    if readings:
+        readings += [reading for reading in plausible(FIRST_WORD) if _splits(readings[0], reading)]
+    distinct: dict[tuple[str, ...], Reading] = {}
+    for reading in readings:
+        a_photo_of = dict(zip(reading.subjects, paths, strict=True))
+        distinct.setdefault(tuple(a_photo_of[subject] for subject in reading.subjects), reading)
     return list(distinct.values())
 
 
-def _by_folder(paths: Sequence[str]) -> list[str]:
-    folders = Reading(FOLDER, _folder_names(paths))
-    readings = _name_readings(paths) or [_in_names(paths, WHOLE_NAME)]
-    rivals = [reading for reading in readings if _splits(reading, folders)]
-    if _mostly(OCCASION.fullmatch(name) for name in folders.people):
-        rivals = [reading for reading in rivals if len(reading.people) < len(paths)]
-        if len(rivals) == 1 and not _are_no_names(rivals[0]):
-            return rivals[0].subjects
-    elif _mostly(folder in path.rpartition("/")[2] for folder, path in zip(folders.subjects, paths, strict=True)):
-        rivals = []
-    else:  # people outnumber poses, and have more than one photo
-        rivals = [reading for reading in rivals if len(folders.people) <= len(reading.people) <= len(paths) / 2]
-        rivals = [reading for reading in rivals if not _are_no_names(reading)]
-    return _ask([folders, *rivals]) if rivals else folders.subjects
+def _folder_readings(paths: Sequence[str]) -> list[Reading]:
+    """Return the plausible readings of photos in several folders: by folder, by the files' names, or both."""
+    by_folder = _folder_reading(paths)
+    by_name = _name_readings(paths) or [_name_reading(paths, WHOLE_NAME)]
+    rivals = [reading for reading in by_name if _splits(reading, by_folder) and len(reading.people) < len(paths)]
+    if _mostly(map(OCCASION.fullmatch, by_folder.people)):
+        return rivals if len(rivals) == 1 and _gives_names(rivals[0]) else [by_folder, *rivals]
+    if _mostly(folder in PurePosixPath(path).name for folder, path in zip(by_folder.subjects, paths, strict=True)):
+        return [by_folder]
+    # People outnumber poses, and each has more than one photo.
+    rivals = [reading for reading in rivals if len(by_folder.people) <= len(reading.people) <= len(paths) / 2]
+    return [by_folder, *filter(_gives_names, rivals)]
 
 
-def _folder_names(paths: Sequence[str]) -> list[str]:
-    parents = [PurePosixPath(path).parent for path in paths]
-    root = Counter(parent.parent for parent in parents if parent.name).most_common(1)[0][0]
-    names = {}
-    for parent in dict.fromkeys(parents):
-        if root.is_relative_to(parent):
-            names[parent] = ""
-        elif parent.parent == root:
-            names[parent] = parent.name
-        else:
-            depths = range(min(3, max(len(parent.parts) for parent in parents)))
-            levels = [_reading(paths, f"^{'[^/]+/' * depth}([^/]+)/") for depth in depths]
-            _ask([reading for reading in levels if len(reading.people) > 1] or levels)
-    return [names[parent] for parent in parents]
+def _folder_reading(paths: Sequence[str]) -> Reading:
+    """Return the reading in which each folder is a person. Unless all of them lie side by side, the user is asked."""
+    folders = [PurePosixPath(path).parent for path in paths]
+    root = Counter(folder.parent for folder in folders if folder.name).most_common(1)[0][0]
+    if not all(folder.parent == root or root.is_relative_to(folder) for folder in set(folders)):
+        depths = range(min(3, max(len(folder.parts) for folder in folders)))
+        levels = [_reading(paths, f"^{'[^/]+/' * depth}([^/]+)/") for depth in depths]
+        _ask([reading for reading in levels if len(reading.people) > 1] or levels)
+    subjects = [folder.name if len(folder.parts) > len(root.parts) else "" for folder in folders]
+    return Reading(FOLDER, subjects, set(subjects) - {""})
 
 
 def _companions(keys: Sequence[str], values: Sequence[str]) -> dict[str, set[str]]:
-    found = defaultdict(set)
+    """Return the values that occur beside each key."""
+    values_by_key = defaultdict(set)
     for key, value in zip(keys, values, strict=True):
-        found[key].add(value)
-    return found
+        values_by_key[key].add(value)
+    return values_by_key
 
 
 def _splits(finer: Reading, coarser: Reading) -> bool:
-    """Whether most people of one reading are several in the other."""
+    """Return whether most people of the coarser reading are several people in the finer one."""
     return _mostly(len(parts - {""}) > 1 for parts in _companions(coarser.subjects, finer.subjects).values())
 
 
-def _are_no_names(reading: Reading) -> bool:
-    return _mostly(NOT_A_NAME.fullmatch(name) or OCCASION.fullmatch(name) for name in reading.subjects)
+def _gives_names(reading: Reading) -> bool:
+    """Return whether the people of a reading could be people, unlike "IMG", "smile" or "day2"."""
+    return not _mostly(NOT_A_NAME.fullmatch(name) or OCCASION.fullmatch(name) for name in reading.subjects)
 
 
 def _mostly(answers: Iterable[object]) -> bool:

@@ -1,4 +1,4 @@
-"""What `faceveil scores` prints and saves."""
+"""Word and draw what `faceveil scores` prints and saves."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from faceveil.display.units import percent
 
 
 def text(rated: RatedScores, notes: Sequence[str]) -> str:
+    """Return what the command prints. `notes` are the sentences about how the files were read."""
     lines = [_counts(rated), *notes, _direction(rated)]
     if len(rated.genuine) > len(rated.impostor):
         lines.append("There are more genuine than impostor scores: check the labels, or the order of the files.")
@@ -21,9 +22,11 @@ def text(rated: RatedScores, notes: Sequence[str]) -> str:
 
 
 def files(rated: RatedScores) -> dict[str, bytes]:
+    """Return the content of each file that `--out` writes, by its name."""
     from faceveil.display.plots import MARKER, curves
 
-    curve, point = metrics.curve(genuine=rated.genuine, impostor=rated.impostor), rated.table[:1]
+    curve = metrics.curve(genuine=rated.genuine, impostor=rated.impostor)
+    point = rated.table[:1]
     measured = curve.fmr > 0
     lines = [
         curves.Line("DET", curve.fmr[measured], curve.fnmr[measured]),
@@ -48,7 +51,8 @@ def _counts(rated: RatedScores) -> str:
 
 
 def _direction(rated: RatedScores) -> str:
-    kind, way = ("similarities", "higher") if rated.similarity else ("distances", "lower")
+    kind = "similarities" if rated.similarity else "distances"
+    way = "higher" if rated.similarity else "lower"
     reason = "as you said" if rated.was_told else f"since the genuine ones are mostly {way}"
     doubt = " The EER is above 50%, so they are probably the other way round." if rated.eer > 0.5 else ""
     return f"Read as {kind} ({way} is more alike), {reason}.{doubt}"
@@ -60,5 +64,5 @@ def _eer(rated: RatedScores) -> str:
 
 
 def _with_exact_thresholds(rated: RatedScores) -> pd.DataFrame:
-    """A rounded threshold would give other rates."""
+    """Return the table with every digit of its thresholds, because a rounded threshold would give other rates."""
     return rated.table.assign(threshold=[None if pd.isna(value) else repr(value) for value in rated.table.threshold])

@@ -1,1 +1,1 @@
-"""Feature types: `pca`, `binary`, `dlib` and `given`."""
+"""Turn samples into feature vectors: eigenfaces, binary codes, and the embeddings of face models."""

@@ -1,4 +1,4 @@
-"""dlib's face detector, five-point alignment and 128-d ResNet embedding."""
+"""The face model `dlib`: dlib's detector, its five-point alignment, and its ResNet of 128 values."""
 
 from functools import cache
 from importlib.util import find_spec
@@ -19,10 +19,13 @@ CHIP_SIDE = 150
 
 
 def is_installed() -> bool:
+    """Return whether dlib and its model files are installed, without importing them."""
     return all(find_spec(package) for package in ("dlib", "face_recognition_models"))
 
 
 class Dlib:
+    """This class follows `FaceModel`, which explains its members."""
+
     name = "dlib"
     description = "dlib's ResNet"
     length = 128
@@ -45,15 +48,15 @@ class Dlib:
         self.require()
         import dlib
 
-        found = find_face(image, Detector(_detect, smallest=80, first_side=512))
-        if not found:
+        sighting = find_face(image, Detector(_detect, smallest=80, first_side=512))
+        if not sighting:
             return no_face(self.length)
-        pixels, box = close_up(found, CHIP_SIDE)
+        pixels, box = close_up(sighting, CHIP_SIDE)
         corners = np.rint([box.centre - box.width / 2, box.centre + box.width / 2]).astype(int)
         _, landmarks, network = _models()
         shape = landmarks(pixels, dlib.rectangle(*corners.ravel().tolist()))
         embedding = np.array(network.compute_face_descriptor(pixels, shape), np.float32)
-        return Face(embedding, found.faces, found.ambiguous)
+        return Face(embedding, sighting.faces, sighting.ambiguous)
 
 
 def _detect(pixels: Array) -> list[Box]:
@@ -72,6 +75,7 @@ def _files() -> list[Path]:
 
 @cache
 def _models() -> tuple[Any, Any, Any]:
+    """Return the detector, the predictor of landmarks and the network, which are loaded once in each process."""
     import dlib
 
     landmarks, network = map(str, _files())

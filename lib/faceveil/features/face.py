@@ -1,4 +1,4 @@
-"""What every face model gives, and what it must offer."""
+"""The interface of a face model, and what it returns for a photo."""
 
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -11,44 +11,47 @@ if TYPE_CHECKING:
 
 
 class Face(NamedTuple):
-    embedding: Array  # NaN where no face was found
-    faces: int  # in the photo
-    ambiguous: bool  # whether another face could be the one meant
+    """What a face model found in one photo."""
+
+    embedding: Array  # The values are NaN if no face was found.
+    faces: int  # The number of faces in the photo.
+    ambiguous: bool  # Whether another face could be the one meant.
 
 
 class FaceModel(Protocol):
-    """Finds, aligns and embeds the face in a photo. Making one loads nothing."""
+    """A face model finds, aligns and embeds the face in a photo. Making the object loads nothing."""
 
     @property
     def name(self) -> str:
-        """Short, for file names and tables."""
+        """A short name, for file names and tables."""
 
     @property
     def description(self) -> str:
-        """Completes "128 values of ..."."""
+        """The words that complete "128 values of ..." in the report."""
 
     @property
     def length(self) -> int:
-        """Of an embedding."""
+        """The number of values in an embedding."""
 
     @property
     def identity(self) -> str:
-        """Changes when the model's files do. Embeddings can be compared only if their identities are equal."""
+        """A text that changes when the model's files do. Only embeddings of one identity can be compared."""
 
     @property
     def longest_side(self) -> int:
-        """A larger photo may be decoded reduced to this."""
+        """The side, in pixels, to which a larger photo may be reduced while it is decoded."""
 
     @property
     def releases_gil(self) -> bool:
-        """Whether threads can embed side by side. Otherwise that takes processes."""
+        """Whether threads can embed photos side by side. If they cannot, processes are used."""
 
     def require(self) -> None:
         """Make sure that the model can run, or raise an error that says how to get it."""
 
     def embed(self, image: Image) -> Face:
-        """The most central face of an RGB picture."""
+        """Return the embedding of the most central face in an RGB picture."""
 
 
 def no_face(length: int) -> Face:
+    """Return the result for a photo in which no face was found."""
     return Face(np.full(length, np.nan, np.float32), 0, False)

@@ -1,4 +1,4 @@
-"""Model files, from a folder of the user's or from the Hugging Face Hub, checked against their SHA-256."""
+"""Get model files from a folder of the user's or from the Hugging Face Hub, and check their SHA-256."""
 
 import hashlib
 import os
@@ -20,6 +20,7 @@ class ModelFile(NamedTuple):
     sha256: str
 
     def fetch(self) -> Path:
+        """Return the path of the checked file, which is downloaded unless FACEVEIL_MODELS names its folder."""
         folder = os.environ.get(FOLDER_VARIABLE)
         path = Path(folder).expanduser() / self.name if folder else _downloaded(self)
         if not path.is_file():
@@ -40,7 +41,7 @@ class ModelFile(NamedTuple):
 
 
 def file_digest(path: Path) -> str:
-    """The SHA-256, which is worked out again only when the file has changed."""
+    """Return a file's SHA-256, which is worked out again only when the file has changed."""
     status = path.stat()
     return _digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
@@ -57,10 +58,10 @@ def _downloaded(file: ModelFile) -> Path:
     repository = f"opencv/{file.model}"
     cached = try_to_load_from_cache(repository, file.name)
     if isinstance(cached, str) and file_digest(Path(cached)) == file.sha256:
-        return Path(cached)  # without asking the hub, which need not hear of every verification
+        return Path(cached)  # The hub is not asked, since it need not hear of every verification.
     try:
         # Unless it is forced, the hub's client takes a damaged file from its cache again.
         return Path(hf_hub_download(repository, file.name, token=False, force_download=True))
-    except Exception as error:  # each HTTP library under the hub's client has its own
+    except Exception as error:  # Each HTTP library under the hub's client has errors of its own.
         cause = type(error.__cause__ or error).__name__
         raise FaceveilError(f"the face model could not be downloaded ({cause}): {file.how_to_get}") from error

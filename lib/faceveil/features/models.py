@@ -1,4 +1,4 @@
-"""The table of face models."""
+"""The table of face models, by the name that `features` gives them."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ FACE_MODELS: dict[str, FaceModel] = {"sface": SFace(), "dlib": Dlib()}
 
 
 def face_model(name: str) -> FaceModel | None:
-    """The model of this name, or the recogniser in this .onnx file. None for any other feature type."""
+    """Return the face model of this name, or the recogniser in this .onnx file. Other feature types give None."""
     if name.lower().endswith(".onnx"):
         return OwnRecogniser(Path(name).expanduser().absolute())
     return FACE_MODELS.get(name)

@@ -31,13 +31,15 @@ SFACE = ModelFile(
 MIN_SCORE = 0.6
 FIRST_SIDE = 640
 CROP_SIDE = 112
-# Where the eyes, the nose and the corners of the mouth lie in the crop that SFace, ArcFace and their kin take.
+# The eyes, the nose and the corners of the mouth lie here in the crop that SFace, ArcFace and their kin take.
 CROP_LANDMARKS = np.array(
     [(38.2946, 51.6963), (73.5318, 51.5014), (56.0252, 71.7366), (41.5493, 92.3655), (70.7299, 92.2041)]
 )
 
 
 class SFace:
+    """This class follows `FaceModel`, which explains its members."""
+
     name = "sface"
     description = "SFace"
     length = 128
@@ -55,7 +57,7 @@ class SFace:
 
 @dataclass(frozen=True)
 class OwnRecogniser:
-    """An ONNX network from 1 x 3 x 112 x 112 RGB values between -1 and 1 to one embedding."""
+    """A `FaceModel` for a user's ONNX network, which takes 1 x 3 x 112 x 112 RGB values between -1 and 1."""
 
     path: Path
     longest_side = LONGEST_SIDE
@@ -99,18 +101,18 @@ class OwnRecogniser:
 
 
 def _embed(image: Image.Image, recogniser: Path, length: int) -> Face:
-    found = find_face(image, Detector(_detect, smallest=24, first_side=FIRST_SIDE))
-    if not found:
+    sighting = find_face(image, Detector(_detect, smallest=24, first_side=FIRST_SIDE))
+    if not sighting:
         return no_face(length)
-    pixels, box = close_up(found, CROP_SIDE)
-    seen_width = found.box.width * min(1, FIRST_SIDE / max(found.image.size))
-    if seen_width < min(box.width, CROP_SIDE) * 0.7:  # its landmarks come from far fewer pixels than there are
+    pixels, box = close_up(sighting, CROP_SIDE)
+    seen_width = sighting.box.width * min(1, FIRST_SIDE / max(sighting.image.size))
+    if seen_width < min(box.width, CROP_SIDE) * 0.7:  # The landmarks came from far fewer pixels than there are.
         box = next((sharper for sharper in _detect(pixels) if same_face(sharper, box)), box)
-    return Face(_recognise(recogniser, aligned(pixels, box.landmarks)), found.faces, found.ambiguous)
+    return Face(_recognise(recogniser, _aligned(pixels, box.landmarks)), sighting.faces, sighting.ambiguous)
 
 
-def aligned(pixels: Array, landmarks: Array) -> Array:
-    """The 112 x 112 crop, by the turn, scale and shift that bring the 5 x 2 landmarks nearest to CROP_LANDMARKS."""
+def _aligned(pixels: Array, landmarks: Array) -> Array:
+    """Return the 112 x 112 crop, turned, scaled and shifted to bring the 5 x 2 landmarks nearest to CROP_LANDMARKS."""
     import cv2
 
     # With points as complex numbers, that transform is a straight line's fit.
@@ -127,7 +129,9 @@ def _detect(pixels: Array) -> list[Box]:
         _, rows = detector.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
     boxes = []
     for row in [] if rows is None else rows.astype(float):
-        corner, size, landmarks = row[:2], row[2:4], row[4:14].reshape(5, 2)
+        corner = row[:2]
+        size = row[2:4]
+        landmarks = row[4:14].reshape(5, 2)
         boxes.append(Box(corner + size / 2, float(np.sqrt(size.prod())), landmarks))
     return boxes
 
@@ -165,14 +169,14 @@ _idle: dict[tuple[str, object], list[Any]] = defaultdict(list)
 
 @contextmanager
 def _borrowed(path: Path, load: Callable[[Array], Any]) -> Iterator[Any]:
-    """A loaded network that no other thread is using."""
+    """Lend a loaded network that no other thread is using, and keep it afterwards for the next photo."""
     from cv2.utils import logging
 
     idle = _idle[file_digest(path), load]
     try:
         network = idle.pop()
     except IndexError:
-        logging.setLogLevel(logging.LOG_LEVEL_SILENT)  # it warns of its own default settings; faults are raised
+        logging.setLogLevel(logging.LOG_LEVEL_SILENT)  # OpenCV warns of its own defaults. Faults are raised.
         network = load(np.fromfile(path, np.uint8))
     yield network
     idle.append(network)
