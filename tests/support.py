@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,14 +16,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from faceveil.benchmark.bench import Bench
-from faceveil.benchmark.configuration import baseline
-from faceveil.benchmark.study import extract_features
+from faceveil.benchmark.configuration import plan
+from faceveil.benchmark.recognition import measure
+from faceveil.benchmark.security import make_trial
+from faceveil.benchmark.study import make_study
 from faceveil.core.arrays import seeded, unit
+from faceveil.core.params import validated
 from faceveil.data import samples_from_arrays
 from faceveil.features import dlib
-from faceveil.workbook import steps
-from faceveil.workbook.params import validated
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -75,28 +76,28 @@ def names_in(folder):
 
 def study_of(samples, **values):
     """With its features, as notebook 02 makes them."""
-    params = validated({"repeats": 1} | values)
-    return extract_features(steps.bare_study(samples, params), steps.choose_features(samples, params))
+    return make_study(samples, validated({"repeats": 1} | values))
 
 
 def synthetic_study(**options):
     return study_of(samples_from_arrays(*synthetic(**options)))
 
 
-def bench_of(study, **values):
-    return Bench(study, steps.bench_settings(validated(values)))
+def with_params(study, **values):
+    return replace(study, params=study.params.updated(**values))
 
 
 def measured(study, features, scheme, **values):
     """The recognition of one scheme, at the paper's shape unless `shapes` names another."""
-    configurations = [baseline(features)]
-    if scheme != "unprotected":
-        configurations = steps.plan(validated(values), {features: study.features[features].length}, [scheme])
-    return next(bench_of(study, **values).measure([each for each in configurations if each.is_headline]))
+    study = with_params(study, features=features, **values)
+    baseline, *shapes = plan(study, ["biohash" if scheme == "unprotected" else scheme])
+    return next(
+        measure(study, [baseline] if scheme == "unprotected" else [each for each in shapes if each.is_headline])
+    )
 
 
 def trial_of(study, features, scheme, **values):
-    return bench_of(study, **values).trial(measured(study, features, scheme, **values))
+    return make_trial(with_params(study, **values), measured(study, features, scheme, **values))
 
 
 def plain_code(number, **known):

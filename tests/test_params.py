@@ -1,7 +1,7 @@
 import pytest
 
 from faceveil import FaceveilError
-from faceveil.workbook.params import Params, read_params, validated
+from faceveil.core.params import Params, read_params, validated
 from support import ROOT
 
 

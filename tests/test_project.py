@@ -10,9 +10,8 @@ import nbformat
 import pytest
 import yaml
 
-from faceveil.workbook.folder import STAGES
-from faceveil.workbook.notebooks import own_keys
-from faceveil.workbook.params import Params
+from faceveil.core.params import Params
+from faceveil.workbook.notebooks import STAGES
 from support import ROOT
 
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
@@ -52,9 +51,9 @@ def test_each_parameter_is_in_its_notebooks_parameter_cell_and_in_the_docs():
     for stage in STAGES:
         cells = nbformat.read(ROOT / "notebooks" / f"{stage}.ipynb", 4).cells
         (source,) = (cell.source for cell in cells if "parameters" in cell.metadata.get("tags", []))
-        assert set(own_keys(stage)) <= set(re.findall(r"^(\w+) = None", source, re.MULTILINE))
+        assert set(STAGES[stage]) <= set(re.findall(r"^(\w+) = None", source, re.MULTILINE))
     documented = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/parameters.md").read_text(), re.MULTILINE)
-    assert set(Params.model_fields) == set(documented) == {key for stage in STAGES for key in own_keys(stage)}
+    assert set(Params.model_fields) == set(documented) == {key for stage in STAGES for key in STAGES[stage]}
 
 
 def test_links_in_the_docs_lead_somewhere():

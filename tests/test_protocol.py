@@ -6,10 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceveil import FaceveilError
-from faceveil.benchmark.design import choose_protocol
+from faceveil.benchmark import design
+from faceveil.core.params import validated
 from faceveil.data import Samples, load_samples, samples_from_arrays
 from faceveil.data.listing import new_listing
 from support import measured, study_of, synthetic, write_npz
+
+
+def choose_protocol(samples, **values):
+    return design.choose_protocol(samples, validated(values))
 
 
 def people_with(counts):
@@ -66,7 +71,7 @@ def test_changing_the_probes_changes_nothing_that_is_fitted(orl, protocol):
     for features in ("pca", "binary"):
         assert np.array_equal(*(np.delete(study.split(features).evaluation.vectors, probes, 0) for study in studies))
         for scheme in ("gan_rp", "biohash"):
-            clean, changed = (measured(study, features, scheme, fmr=0.01).rows[-1] for study in studies)
+            clean, changed = (measured(study, features, scheme, fmr=0.01).rates.iloc[-1] for study in studies)
             assert (clean["threshold"], clean["settings"]) == (changed["threshold"], changed["settings"])
             assert changed["eer"] > 0.3 > clean["eer"]
 
@@ -87,7 +92,7 @@ def test_with_a_background_set_all_of_the_data_is_evaluated(tmp_path):
 
 
 def test_no_size_is_chosen_on_a_probe_that_was_enrolled(orl):
-    (_, row) = measured(study_of(orl, enroll_samples=1, features="pca"), "pca", "biohash", fmr=0.01).rows
+    row = measured(study_of(orl, enroll_samples=1, features="pca"), "pca", "biohash", fmr=0.01).rates.iloc[-1]
     assert row["settings"] == "{}"
     assert 0 < row["fmr"] < 0.04
 

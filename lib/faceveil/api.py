@@ -1,7 +1,7 @@
 """`faceveil.load` and `faceveil.evaluate`: the workbook's measurements as two calls that write nothing."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,35 +11,38 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from faceveil.benchmark.bench import Bench
-from faceveil.benchmark.configuration import baseline, left_out
-from faceveil.benchmark.design import feature_lengths
-from faceveil.benchmark.study import extract_features
-from faceveil.benchmark.training import pretrain
+from faceveil.benchmark.configuration import plan, preview
+from faceveil.benchmark.recognition import measure
+from faceveil.benchmark.security import attack
+from faceveil.benchmark.study import embed, make_study, read_samples, with_groups
 from faceveil.core.errors import FaceveilError
+from faceveil.core.params import Params, validated
 from faceveil.data import Samples, samples_from_arrays
-from faceveil.data.account import describe_grouping
 from faceveil.features.models import face_model
 from faceveil.result import Result
-from faceveil.schemes.gan import check_device
-from faceveil.workbook import steps
-from faceveil.workbook.params import Params, validated
 
 
 def load(data: str | Path, *, features: str | Path | None = None, subject_pattern: str | None = None) -> Samples:
-    """Read "orl", a folder or an archive of photos, or an embeddings file.
+    """Read a data set.
 
-    The result has `values` (N small grey pictures, or N x n embeddings), and N `subjects`, `files` and `groups`. With
-    a face model as `features`, such as "sface", the values are its embeddings of the photos in which it finds a face.
+    Args:
+        data: "orl", a folder or an archive of photos, or an embeddings file.
+        features: a face model such as "sface", to get its embeddings of the photos in which it finds a face.
+        subject_pattern: a regular expression on a photo's path, with one (group) around the person's name.
+
+    Returns:
+        The N usable samples. Their `values` are N x height x width grey pictures or N x n embeddings, and `subjects`,
+        `files` and `groups` have N entries each.
     """
     params = validated({"data": data, "features": features, "subject_pattern": subject_pattern})
-    samples = steps.read_samples(params)
+    samples = read_samples(params)
     if features is None:
         return samples
-    if not face_model(str(features)):
+    model = face_model(str(features))
+    if not model:
         raise FaceveilError(f"load embeds with a face model, which {features!r} is not: give it to evaluate instead")
-    samples, embeddings, _ = steps.embedded(samples, params, [str(features)])
-    return Samples(embeddings[str(features)], samples.listing)
+    samples, embeddings, _ = embed(samples, params)
+    return Samples(embeddings[model.name], samples.listing)
 
 
 def evaluate(
@@ -57,81 +60,70 @@ def evaluate(
     """Measure and attack schemes, beside the unprotected features.
 
     Args:
-        values: N x n embeddings or N pictures. Or what `load` takes or gives, without `subjects`.
+        values: N x n embeddings or N x height x width pictures. It may also be a path that `load` takes, or the
+            samples that `load` returns, and then there are no `subjects`.
         subjects: the person in each of the N samples.
         schemes: names, classes or objects, as a list or as a dict from a label to each.
         attacks: `Attack` and `Linker` objects, which meet every scheme.
-        groups: the group of each sample or, by a dict or a file, of each person.
-        files: the photo behind each sample, which a list of `pairs` needs.
-        roles: "enroll" or "probe" for each sample, to fix the split.
-        progress: whether to show how the samples were grouped, and progress bars.
+        groups: the group of each of the N samples, or a dict or a file that gives each person's group.
+        files: the photo behind each of the N samples, which a list of `pairs` needs.
+        roles: "enroll" or "probe" for each of the N samples, to fix the split.
+        progress: whether to say how the samples were grouped, and show progress bars.
         parameters: any other key of docs/parameters.md.
     """
     if "data" in parameters:
         raise FaceveilError("evaluate takes the data as its first argument, without data=")
-    if isinstance(groups, pd.Series) and subjects is not None and len(groups) != np.size(subjects):  # by person
-        groups = groups.to_dict()
-    paths = {"data": values, "groups": groups}
-    params = validated(parameters | {key: path for key, path in paths.items() if isinstance(path, str | Path)})
-    check_device(params.device)
+    if isinstance(groups, pd.Series) and subjects is not None and len(groups) != np.size(subjects):
+        groups = groups.to_dict()  # it has an entry for each person
+    paths = {key: path for key, path in {"data": values, "groups": groups}.items() if isinstance(path, str | Path)}
+    params = validated(parameters | paths)
     schemes = schemes if isinstance(schemes, list | tuple | Mapping) else [schemes]
     attacks = attacks if isinstance(attacks, list | tuple) else [attacks]
 
-    def bar(items: Iterable[Any], total: int, doing: str) -> Iterable[Any]:
-        return tqdm(items, doing, total, unit="scheme", disable=not progress)
-
     with threadpool_limits(1):  # the last digits must not depend on the number of cores
         samples = _samples(values, subjects, groups, files, roles, params)
-        if progress:
-            print(describe_grouping(samples), file=sys.stderr)
-        steps.plan(params, feature_lengths(samples, steps.choose_features(samples, params)), schemes)  # fails early
-        for sentence in left_out(schemes):
-            print(sentence, file=sys.stderr)
-        params = steps.settled(params, steps.choose_protocol(samples, params))
-        samples, embeddings, face_counts = steps.acquire(samples, params)
-        settings = steps.choose_features(samples, params)
-        study = extract_features(steps.bare_study(samples, params), settings, embeddings)
-        planned = steps.plan(params, {name: kind.length for name, kind in study.features.items()}, schemes)
+        print(preview(samples, params, schemes, attacks, with_grouping=progress), end="", file=sys.stderr)
+        study = make_study(samples, params)
+        configurations = plan(study, schemes)
 
-        # All shapes of the paper's scheme share their generators.
-        papers = next((configuration.scheme for configuration in planned if configuration.is_papers), None)
-        pretrained = {name: pretrain(papers, study, name) for name in study.features} if papers else {}
-        bench = Bench(study, steps.bench_settings(params), pretrained, papers, attacks)
-        measured = bench.evaluate([*map(baseline, study.features), *planned], bar)
-    return Result(measured, settings, face_counts, steps.shows_faces(samples, params))
+        bar: Any = {"unit": "scheme", "disable": not progress}
+        recognitions = list(tqdm(measure(study, configurations), "measuring", len(configurations), **bar))
+        protected = len(configurations) - len(study.features)
+        securities = list(tqdm(attack(study, recognitions, attacks), "attacking", protected, **bar))
+    return Result(study, recognitions, securities)
 
 
 def _samples(values: Any, subjects: Any, groups: Any, files: Any, roles: Any, params: Params) -> Samples:
-    is_path, is_labelled = (
-        isinstance(values, str | Path),
-        any(labels is not None for labels in (subjects, files, roles)),
-    )
-    groups_of_samples = None if groups is None or isinstance(groups, Mapping | str | Path) else groups
+    """Turn the arguments of `evaluate` into samples, whether they give a path, loaded samples or arrays."""
+    is_path = isinstance(values, str | Path)
+    labels = {"subjects": subjects, "files": files, "roles": roles}
+    labels["groups"] = None if isinstance(groups, Mapping | str | Path) else groups
     if is_path or isinstance(values, Samples):
-        if is_labelled or groups_of_samples is not None:
+        if any(label is not None for label in labels.values()):
             raise FaceveilError("loaded data has its own subjects, files, roles and groups: leave those arrays out")
     elif subjects is None:
         raise FaceveilError("evaluate needs the person in each sample: evaluate(values, subjects)")
-    if not is_path and any(face_model(name) for name in params.features or []):
+    if not is_path and any(face_model(name) for name in params.features):
         raise FaceveilError(
             f"features {params.features} need the photos at full size: give evaluate their path, or embed them with "
             "faceveil.load(path, features=...)"
         )
+
     if is_path:
-        samples = steps.read_samples(params)
+        samples = read_samples(params)
     elif isinstance(values, Samples) and not params.background:
-        samples = steps.with_groups(values, params)
+        samples = with_groups(values, params)
     else:
-        if isinstance(values, Samples):
-            used = values.used
-            values, subjects, groups_of_samples, files, roles = (
-                values.values,
-                used["subject"],
-                values.groups,
-                values.files,
-                used["role"],
-            )
-        labels = {"groups": groups_of_samples, "files": files, "roles": roles}
-        others = {"background": params.background, "subject_pattern": params.subject_pattern}
-        samples = steps.with_groups(samples_from_arrays(values, subjects, **labels, **others), params)
+        if isinstance(values, Samples):  # they are screened again, together with the background
+            labels = {
+                "subjects": values.subjects,
+                "files": values.files,
+                "roles": values.used["role"],
+                "groups": values.groups,
+            }
+            values = values.values
+        samples = samples_from_arrays(
+            values, **labels, background=params.background, subject_pattern=params.subject_pattern
+        )
+        samples = with_groups(samples, params)
     return samples.with_groups(groups) if isinstance(groups, Mapping) else samples

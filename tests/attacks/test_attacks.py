@@ -9,8 +9,8 @@ from faceveil import Attack, eer
 from faceveil.attacks import arsenal
 from faceveil.attacks.gan_rp import invert_projection
 from faceveil.benchmark.audit import audit
-from faceveil.benchmark.configuration import Configuration
-from faceveil.benchmark.security import pool
+from faceveil.benchmark.pooling import pool
+from faceveil.benchmark.security import Security
 from faceveil.core.arrays import seeded, unit
 from faceveil.schemes import THREATS
 from faceveil.schemes.bio_gan import BioGan
@@ -101,7 +101,7 @@ def test_the_matchers_distance_links_only_under_the_same_key(trials, pca):
 
 
 def audited(trial):
-    security = pool(Configuration("pca", "any", scheme=trial.scheme), [audit(replace(trial, repeat=1))])
+    security = Security(None, *pool(trial.scheme, [audit(replace(trial, repeat=1))]))
     return lambda metric, attack, target=None: security.find(metric, "database", target, attack).value
 
 

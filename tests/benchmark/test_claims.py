@@ -9,8 +9,8 @@ import pytest
 from faceveil.attacks.outcome import Outcome
 from faceveil.benchmark.audit import audit
 from faceveil.benchmark.claims import judge_claims, verdict
-from faceveil.benchmark.configuration import Configuration
-from faceveil.benchmark.security import Finding, pool
+from faceveil.benchmark.pooling import Finding, pool
+from faceveil.benchmark.security import Security
 from faceveil.schemes.gan_rp import GanRp
 from faceveil.schemes.ironmask import IronMask
 from faceveil.schemes.random_projection import RandomProjection
@@ -30,7 +30,7 @@ SCHEMES = {
 @cache
 def verdicts(name):
     trial = trial_of(synthetic_study(people=120, each=6, noise=0.1), "given", SCHEMES[name], max_victims=60)
-    security = pool(Configuration("given", name, scheme=trial.scheme), [audit(replace(trial, repeat=1))])
+    security = Security(None, *pool(trial.scheme, [audit(replace(trial, repeat=1))]))
     return {found.claim: found.verdict for found in judge_claims(security)}
 
 
@@ -62,11 +62,11 @@ def test_a_claim_without_an_experiment_is_untested():
 @pytest.mark.parametrize(
     ("finding", "expected"),
     [
-        (Finding(0.9, 0.1, 0.01), "failed"),
-        (Finding(0.15, 0.1, 0.01), "inconclusive"),
-        (Finding(0.11, 0.1, 0.01), "held"),
-        (Finding(0.25, 0.1, 0.2), "inconclusive"),
-        (Finding(1, 1, 0), "inconclusive"),
+        (Finding(value=0.9, chance=0.1, standard_error=0.01), "failed"),
+        (Finding(value=0.15, chance=0.1, standard_error=0.01), "inconclusive"),
+        (Finding(value=0.11, chance=0.1, standard_error=0.01), "held"),
+        (Finding(value=0.25, chance=0.1, standard_error=0.2), "inconclusive"),
+        (Finding(value=1, chance=1, standard_error=0), "inconclusive"),
     ],
 )
 def test_a_verdict_heeds_the_control_and_the_noise(finding, expected):
@@ -74,7 +74,7 @@ def test_a_verdict_heeds_the_control_and_the_noise(finding, expected):
 
 
 def pooled(*outcomes):
-    return pool(Configuration("pca", "any", scheme=RandomProjection()), [outcomes])
+    return Security(None, *pool(RandomProjection(), [outcomes]))
 
 
 def opened(threat, attack, victims):

@@ -51,7 +51,7 @@ def test_no_threshold_is_more_accurate_than_the_chosen_one(pairs):
 @pytest.mark.parametrize(("model", "accuracy"), [("sface", 0.990), ("dlib", 0.985)])
 def test_lfws_standard_pairs(model, accuracy):
     study = study_of(faceveil.load(test_data(f"lfw-{model}.npz")), pairs=test_data("lfw-pairs.txt"))
-    folds = pd.DataFrame(measured(study, "given", "unprotected", max_comparisons=50_000).protocols["pairs"])
+    folds = measured(study, "given", "unprotected", max_comparisons=50_000).analyses["pairs"]
     assert folds.pairs.tolist() == [600] * 10
     assert folds.accuracy.mean() == pytest.approx(accuracy, abs=0.002)
 
@@ -74,7 +74,7 @@ def paired(tmp_path):
 
 @pytest.mark.parametrize("scheme", ["gan_rp", "biohash", "ironmask"])
 def test_every_kind_of_scheme_is_scored_on_pairs(paired, scheme):
-    folds = pd.DataFrame(measured(study_of(paired[0], pairs=paired[1]), "given", scheme, fmr=0.02).protocols["pairs"])
+    folds = measured(study_of(paired[0], pairs=paired[1]), "given", scheme, fmr=0.02).analyses["pairs"]
     assert len(folds) == (20 if scheme == "biohash" else 10)
     assert folds.groupby("scenario").accuracy.mean().min() > (0.6 if scheme == "ironmask" else 0.9)
 
@@ -86,10 +86,10 @@ def test_a_folds_own_photos_change_neither_its_fit_nor_its_threshold(paired):
     studies = [
         study_of(each, pairs=path, features="pca", pca_size=16) for each in (samples, replace(samples, values=noisy))
     ]
-    clean, changed = (measured(study, "pca", "random_projection").protocols["pairs"] for study in studies)
-    assert clean[1]["threshold"] == changed[1]["threshold"]
-    assert clean[1]["accuracy"] > changed[1]["accuracy"]
-    assert clean[3]["threshold"] != changed[3]["threshold"]
+    clean, changed = (measured(study, "pca", "random_projection").analyses["pairs"] for study in studies)
+    assert clean.threshold[1] == changed.threshold[1]
+    assert clean.accuracy[1] > changed.accuracy[1]
+    assert clean.threshold[3] != changed.threshold[3]
 
 
 def grouped(shuffled):

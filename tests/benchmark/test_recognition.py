@@ -2,21 +2,26 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from faceveil import FaceveilError, load
+from faceveil.benchmark import configuration
+from faceveil.benchmark.study import outline_study
 from faceveil.benchmark.tuning import strongest
 from faceveil.core.metrics import Rates
+from faceveil.core.params import validated
+from faceveil.data import samples_from_arrays
 from faceveil.schemes.biohash import BioHash
 from faceveil.schemes.scoring import score
 from faceveil.schemes.unprotected import Unprotected
-from faceveil.workbook import steps
-from faceveil.workbook.params import validated
-from support import measured, study_of, test_data
+from support import measured, study_of, synthetic, test_data
 
 
-def plan(lengths=None, objects=None, **values):
-    return steps.plan(validated(values), lengths or {"pca": 100}, objects)
+def plan(objects=None, **values):
+    """Without the baselines. The given features have the length 101, which is prime."""
+    study = outline_study(samples_from_arrays(*synthetic(60, length=101)), validated({"features": "pca"} | values))
+    return [each for each in configuration.plan(study, objects) if not each.is_baseline]
 
 
 @pytest.mark.slow
@@ -52,9 +57,9 @@ def test_the_strongest_size_that_accepts_95_percent_is_taken_and_the_fmr_comes_f
 
 
 def test_the_headline_shapes_are_the_papers():
-    found = plan({"pca": 100, "binary": 200, "prime": 31})
+    found = plan(features=["pca", "binary", "given"])
     assert len(found) == 9 + 12 + 2
-    assert [configuration.p for configuration in found if configuration.is_headline] == [50, 200, 31]
+    assert [each.p for each in found if each.is_headline] == [50, 200, 101]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +76,7 @@ def test_the_headline_shapes_are_the_papers():
 )
 def test_an_impossible_configuration_is_refused(values, cause):
     with pytest.raises(FaceveilError, match=cause):
-        plan({"binary": 200}, **values)
+        plan(features="binary", **values)
 
 
 def test_a_setting_that_the_user_gave_is_never_overridden(study):
@@ -80,7 +85,7 @@ def test_a_setting_that_the_user_gave_is_never_overridden(study):
     assert not plan(objects=[BioHash(share=1.0)])[0].choices
     partly = measured(study, "pca", "bloom", scheme_settings={"bloom": {"word_bits": 6}})
     assert partly.scheme(study.split("pca")).word_bits == 6
-    assert list(json.loads(partly.rows[0]["settings"])) == ["block_words"]
+    assert list(json.loads(partly.rates.settings[0])) == ["block_words"]
 
 
 def test_differences_are_paired(study):
@@ -99,6 +104,6 @@ def test_a_scheme_without_an_eer_is_compared_at_its_own_fmr(study):
 
 def test_a_split_without_a_threshold_does_not_blank_the_others(study):
     whole = measured(study, "pca", "unprotected")
-    unset = dict.fromkeys(("threshold", "fmr", "fnmr"), np.nan)
-    assert replace(whole, rows=[*whole.rows, whole.rows[0] | unset]).mean("fmr") == whole.mean("fmr") > 0
+    unset = whole.rates.assign(threshold=np.nan, fmr=np.nan, fnmr=np.nan)
+    assert replace(whole, rates=pd.concat([whole.rates, unset])).mean("fmr") == whole.mean("fmr") > 0
     assert np.isnan(measured(study, "pca", "unprotected", fmr=1e-5).mean("fmr"))

@@ -16,7 +16,7 @@ def result(orl):
 
 
 def test_every_operating_point_of_eer_csv_can_be_reached(result):
-    explorer = ThresholdExplorer(result.measurements)
+    explorer = ThresholdExplorer(result)
     for row in result.eer.to_dict("records"):
         explorer.features.value, explorer.split.value = row["features"], row["repeat"]
         explorer.scheme.value = row["scheme"], row["scenario"]
@@ -32,7 +32,7 @@ def test_every_operating_point_of_eer_csv_can_be_reached(result):
 
 
 def test_the_threshold_starts_exactly_at_the_eer_and_redraws(result):
-    explorer, scores = ThresholdExplorer(result.measurements), result.measurements.schemes[0].scores()
+    explorer, scores = ThresholdExplorer(result), result.schemes[0].scores()
     assert np.mean(scores.rates(explorer.threshold.value)) == pytest.approx(scores.eer, abs=1e-12)
     before = explorer.picture.value
     explorer.threshold.index += 9
@@ -42,7 +42,7 @@ def test_the_threshold_starts_exactly_at_the_eer_and_redraws(result):
 
 @pytest.mark.parametrize("kind", [ThresholdExplorer, SizeExplorer])
 def test_the_size_stays_when_the_features_change(result, kind):
-    explorer = kind(result.measurements)
+    explorer = kind(result)
     explorer.features.value = "binary"
     assert explorer.size.value == 50
     explorer.size.value = 10
@@ -51,7 +51,7 @@ def test_the_size_stays_when_the_features_change(result, kind):
 
 
 def test_faces_eer_and_forgeries_move_together_with_the_size(result):
-    explorer, faces = SizeExplorer(result.measurements), set()
+    explorer, faces = SizeExplorer(result), set()
     for o, rows in result.eer.query("features == 'pca' and scheme == 'gan_rp'").groupby("o"):
         explorer.size.value = 100 // o
         assert f"EER <b>{percent(rows.eer.mean())}" in explorer.numbers.value

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import faceveil
-from faceveil.display.catalogue import all_exhibits
+from faceveil.display.catalogue import exhibits
 from faceveil.display.exhibits import Figure
 from faceveil.display.exhibits.answer import answer
 from faceveil.display.exhibits.recognition import rates_table
@@ -28,7 +28,7 @@ def comparison():
 
 
 def test_the_papers_report_answers_both_questions(paper):
-    found = answer(paper.measurements)
+    found = answer(paper)
     assert found.title == "The paper's accuracy reproduces, but its scheme is not safe"
     assert [card.tone for card in found.cards] == ["good", "bad"]
     assert "ORL" in found.basis
@@ -45,13 +45,13 @@ def test_a_miss_of_the_papers_figure_is_said(orl):
             enroll_samples=3,
             shapes=2,
             repeats=1,
-        ).measurements
+        )
     )
     assert "does not fully reproduce" in found.title
 
 
 def test_a_comparison_says_what_to_pick_and_where_nothing_is_fit(comparison):
-    warning, face_alone, token = answer(comparison.measurements).cards
+    warning, face_alone, token = answer(comparison).cards
     assert "nearly copies" in warning.question
     assert (face_alone.answer, face_alone.tone) == ("nothing is fit to use", "bad")
     assert token.answer.removesuffix(", while tokens stay secret") in ("BioHash", "Random projection")
@@ -65,7 +65,7 @@ def test_a_comparison_says_what_to_pick_and_where_nothing_is_fit(comparison):
 )
 def test_a_scheme_that_rejects_most_or_was_tried_on_few_gets_no_tick(people, each, length, noise, seed):
     result = faceveil.evaluate(*synthetic(people, each, length, noise=noise, seed=seed), schemes="bloom", repeats=1)
-    assert answer(result.measurements).cards[-1].tone != "good"
+    assert answer(result).cards[-1].tone != "good"
 
 
 def test_a_threshold_that_rejects_everyone_is_not_taken_for_security():
@@ -76,15 +76,15 @@ def test_a_threshold_that_rejects_everyone_is_not_taken_for_security():
 
 
 def test_a_scheme_that_misses_the_fmr_target_is_said_to(comparison):
-    first = comparison.measurements.headlines[0]
-    rates = [replace(first, rows=[row | {"fmr": fmr} for row in first.rows]) for fmr in (0.009, 0.02, np.nan)]
+    first = comparison.headlines[0]
+    rates = [replace(first, rates=first.rates.assign(fmr=fmr)) for fmr in (0.009, 0.02, np.nan)]
     assert rates_table(rates).frame["FMR target"].tolist() == ["met", "missed", "too few people"]
 
 
 def test_rate_axes_stay_within_0_and_100_percent_even_with_no_errors(comparison):
     assert comparison.eer.eer.min() == 0
     axes = []
-    for figure in (exhibit for exhibit in all_exhibits(comparison.measurements) if isinstance(exhibit, Figure)):
+    for figure in (exhibit for exhibit in exhibits(comparison) if isinstance(exhibit, Figure)):
         figure.sheet.encoded("png")
         axes += [axis for ax in figure.sheet for axis in (ax.xaxis, ax.yaxis)]
     rates = [

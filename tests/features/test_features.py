@@ -3,13 +3,13 @@ import pytest
 from sklearn.decomposition import PCA
 
 from faceveil import FaceveilError
+from faceveil.benchmark.design import settle
 from faceveil.core.arrays import flat, from_bytes, seeded, to_bytes, unit
+from faceveil.core.params import validated
 from faceveil.data import samples_from_arrays
 from faceveil.features.binary import evolve_code, fitness, same_person
 from faceveil.features.extractor import Extractor
 from faceveil.features.pca import fit_eigenfaces
-from faceveil.workbook import steps
-from faceveil.workbook.params import validated
 from support import plain_code, synthetic
 
 
@@ -43,11 +43,11 @@ def test_components_that_few_samples_cannot_give_are_zero(orl):
 
 def test_the_pca_size_adapts_unless_it_is_given():
     samples, params = samples_from_arrays(*synthetic(8, 6)), validated({"features": "pca"})
-    assert steps.choose_features(samples, params).pca_size == 20
+    assert settle(samples, params).pca_size == 20
     with pytest.raises(FaceveilError, match="use 23 or fewer"):
-        steps.choose_features(samples, params.updated(pca_size=100))
+        settle(samples, params.updated(pca_size=100))
 
 
 def test_a_misspelt_feature_type_is_refused(orl):
     with pytest.raises(FaceveilError, match="did you mean 'sface'"):
-        steps.choose_features(orl, validated({"features": "sfaec"}))
+        settle(orl, validated({"features": "sfaec"}))

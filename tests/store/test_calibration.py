@@ -6,9 +6,9 @@ import pytest
 from faceveil import FaceveilError
 from faceveil.benchmark.calibration import Group, Wishes, calibrate
 from faceveil.core.arrays import seeded, unit
+from faceveil.core.params import Params
 from faceveil.core.protocols import rows_by_person
 from faceveil.data import load_samples
-from faceveil.features.fit import FeatureSettings
 from faceveil.schemes.gan_rp import GanRp
 from faceveil.schemes.lock import Lock
 from faceveil.schemes.scoring import score
@@ -17,7 +17,8 @@ from faceveil.store.known_models import load_whitening
 from faceveil.store.preset import load_preset
 from support import synthetic, test_data
 
-GIVEN = Wishes(FeatureSettings(("given",)))
+GIVEN = Wishes(Params(features="given"))
+LENIENT = Wishes(Params(features="given", fmr=0.01))
 QUICK_LOCK = Lock(codes=96, subsets=2048, budget=4096)
 
 
@@ -35,7 +36,7 @@ def holds(measured, rates):
 def test_the_promise_holds_for_new_people(scheme):
     held = []
     for seed in range(4):
-        found = calibrate(*synthetic(60, noise=1, seed=seed), scheme, replace(GIVEN, fmr=0.01))
+        found = calibrate(*synthetic(60, noise=1, seed=seed), scheme, LENIENT)
         assert [row.where[:2] for row in found.measured] == ["40", "20"]
         assert found.measured[0].fmr.value < found.fmr_bound < 0.02
         held += holds(
@@ -73,7 +74,7 @@ def test_a_refused_probe_counts_as_rejected_and_a_refused_enrollment_photo_is_ta
 
 def test_a_calibrations_promise_counts_refused_probes():
     vectors, people = synthetic(30, noise=0.05)
-    ready = replace(GIVEN, whitening={"centre": np.zeros(64), "whitening": np.eye(64)}, fmr=0.01)
+    ready = replace(LENIENT, whitening={"centre": np.zeros(64), "whitening": np.eye(64)})
     assert calibrate(vectors, people, WhitenedCosine(), ready).measured[0].fnmr.value == 0
     # The last of ten photos is one of five probes in order. After a shuffle it is a probe less often.
     found = calibrate(vectors, people, WhitenedCosine(), replace(ready, refused=np.arange(300) % 10 == 9))
@@ -83,7 +84,7 @@ def test_a_calibrations_promise_counts_refused_probes():
 @pytest.mark.parametrize(
     ("data", "wishes", "cause"),
     [
-        (synthetic(30), Wishes(FeatureSettings(("pca",), pca_size=40)), "find no face"),
+        (synthetic(30), Wishes(Params(features="pca", pca_size=40)), "find no face"),
         (synthetic(12), GIVEN, "needs 24 people"),
         (synthetic(150, noise=9), GIVEN, "would reject"),
     ],
@@ -128,4 +129,4 @@ def test_what_100_people_of_lfw_promise_holds_for_100_others(lfw, known_model):
     )
     rates = rates_of(found.scheme, found.threshold, vectors, owners, people[100:200])
     assert holds(found.measured[0], rates) == [True, True]
-    assert rates.fmr <= GIVEN.fmr
+    assert rates.fmr <= GIVEN.params.fmr

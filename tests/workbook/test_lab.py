@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from faceveil.workbook.folder import STAGES
+from faceveil.workbook.notebooks import STAGES
 from support import BIN, ROOT, needs_chromium, wait_for
 from workbook.browser import jupyter_lab, run_all_cells, serving
 

@@ -83,9 +83,8 @@ def test_later_notebooks_follow_01_and_never_show_what_is_stale(notebooks, tmp_p
     eers, source = [], code_blocks("docs/own-scheme.md")[0]
     for edited in (source, source.replace("samples.mean(1)", "samples[:, 0] + 1")):
         (tmp_path / "mine.py").write_text(edited)
-        if eers:
-            assert "has changed since 04 measured it" in notebooks[5].run(notebooks[5].cells)
-        notebooks[4].run_all("schemes = 'mine:Shuffle'")
+        if not eers:
+            notebooks[4].run_all("schemes = 'mine:Shuffle'")
         notebooks[5].run_all()
         eers.append(pd.read_csv(tmp_path / "outputs/first/eer.csv").eer.iloc[-1])
     assert eers[1] > eers[0] + 0.05

@@ -34,7 +34,7 @@ pytestmark = pytest.mark.xdist_group("run")
 NAMES = ["Zoë {a}", "<b>Bold", "=1+1", "李雷", *(f"secret-{number}" for number in range(8))]
 SETTINGS = {"repeats": 2, "attack_repeats": 1, "features": "pca", "pca_size": 20, "shapes": [2, 4], "gan_epochs": 5}
 STUDY = [word for key, value in SETTINGS.items() for word in ("-p", key, value)]
-NOTEBOOKS = 8
+NOTEBOOKS = 9
 
 
 @pytest.fixture(scope="module")
@@ -181,11 +181,11 @@ def test_a_killed_run_resumes_and_one_job_gives_the_same_figures(home, tmp_path)
     ):
         line = command(*arguments(out, "--jobs", 1))
         with subprocess.Popen(line, cwd=home, stderr=subprocess.DEVNULL, preexec_fn=hear_interrupts) as process:
-            wait_for(lambda stage=stage: (stamp := RunFolder(out).stamp(stage)) and stamp.code)
+            wait_for(lambda stage=stage: f"{stage}+notebook" in RunFolder(out).fresh())
             process.send_signal(ending)
             assert process.wait() == status
         assert not (out / "report.html").exists()
-    assert executed(run(home, out, "--jobs", 1)) == 4
+    assert executed(run(home, out, "--jobs", 1)) == 5
     assert figures(out) == figures(home / "outputs/faces")
 
 
@@ -212,7 +212,7 @@ def test_a_dask_cluster_gives_the_same_figures_though_a_worker_is_killed(home, t
         processes += [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
         processes.append(subprocess.Popen(command(*arguments(out, "--scheduler", address)), cwd=home))
         wait_for(
-            lambda: RunFolder(out).is_fresh("04_projection_sweep") and len(list(out.glob("stages/executing/*"))) == 2
+            lambda: "04_projection_sweep" in RunFolder(out).fresh() and len(list(out.glob("stages/executing-*"))) == 2
         )
         processes[1].kill()  # both workers are in the middle of a notebook
         assert processes[-1].wait(300) == 0
@@ -248,6 +248,7 @@ def test_changed_code_is_noticed_and_a_failed_notebook_is_named(home, copy, tmp_
     write_files(tmp_path, {"notebooks/07_comparison.ipynb": nbformat.writes(edited).encode()})
     done = run(tmp_path, copy, "-p", "data", home / "faces", status=2)
     assert "07_comparison failed: ZeroDivisionError" in done.stderr.splitlines()[-1]
+    assert "from another release of faceveil, move that folder away" in done.stderr
     assert not (copy / "report.html").exists()
     assert "ZeroDivisionError" in (copy / "notebooks/07_comparison.ipynb").read_text()
 
@@ -317,7 +318,7 @@ def test_own_schemes_reach_every_file_and_an_edit_redoes_that_scheme_alone(tmp_p
     def go():
         return executed(faceveil("run", "study.yml", "-p", "enroll_samples", 3, cwd=tmp_path, env=environment))
 
-    assert go() == 7  # nothing needs the generators of 03
+    assert go() == 8  # nothing needs the generators of 03
     parameters = json.loads((folder / "manifest.json").read_text())["parameters"]
     assert (parameters["repeats"], parameters["seed"], parameters["enroll_samples"]) == (1, 2, 3)
     for name in ("eer", "security", "identification", "tables/main", "tables/attacks", "tables/comparison"):
@@ -331,10 +332,15 @@ def test_own_schemes_reach_every_file_and_an_edit_redoes_that_scheme_alone(tmp_p
     assert table.loc["Shuffle", "forgeries accepted, database and keys"] > 0.9
     assert table.loc["Shuffle", "forgeries accepted, database"] < 0.3
 
-    attacked = set(names_in(folder / "stages/reusable/06_security"))
-    (tmp_path / "base.py").write_text(source + "# edited")
+    def written():
+        return {path.stem: path.stat().st_mtime_ns for path in folder.glob("stages/*-*.stage")}
+
+    before = written()
+    (tmp_path / "base.py").write_text(source.replace("samples.mean(1)", "samples[:, 0] + 1"))
     (tmp_path / "notebooks/07_comparison.ipynb").unlink()
     assert go() == 4
-    assert len(attacked & set(names_in(folder / "stages/reusable/06_security"))) == 1
+    assert len(before) == 8
+    assert all((written()[name] == time) == ("Mine" not in name) for name, time in before.items())
+    assert pd.read_csv(folder / "eer.csv").query("scheme == 'mine:Mine'").eer.max() > 0.05
     assert set(pd.read_csv(folder / "eer.csv").scheme) == {"unprotected", "mine:Mine", "hetero"}
     assert not (folder / "scores/given-Shuffle.csv").exists()

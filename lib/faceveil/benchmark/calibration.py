@@ -14,19 +14,21 @@ from faceveil.core.cohort import Cohort
 from faceveil.core.errors import FaceveilError
 from faceveil.core.forecast import Measured, OpeningCosts
 from faceveil.core.metrics import Rates
-from faceveil.core.protocols import FEW_COMPARISONS, rows_by_person
+from faceveil.core.params import Params
+from faceveil.core.protocols import FEW_COMPARISONS, USUAL_ENROLL_SAMPLES, rows_by_person
 from faceveil.core.scores import Scores
 from faceveil.features.extractor import Extractor
-from faceveil.features.fit import FeatureSettings, fit_extractors
+from faceveil.features.fit import USUAL_PCA_SIZE, fit_extractors, needs_fitting
 from faceveil.schemes import Scheme
 from faceveil.schemes.base import Traits
 from faceveil.schemes.lock import Lock
 from faceveil.schemes.scoring import score
 from faceveil.schemes.whitened import Whitened
 
-MIN_PEOPLE, MIN_PEOPLE_IF_WEAK = 24, 6
+MIN_PEOPLE = 24
+MIN_PEOPLE_IF_WEAK = 6
 USELESS_FNMR = 0.8
-MANY_PEOPLE = 1000  # among whom no single person shapes a whitening
+MANY_PEOPLE = 1000  # among so many, no single person shapes a whitening
 MAX_HELD_OUT = 300
 MAX_PROBES_EACH = 5
 MAX_VICTIMS = 100
@@ -37,18 +39,16 @@ OVERRIDE = "or pass --allow-weak"
 
 @dataclass(frozen=True)
 class Wishes:
-    """For a face model that has a preset, `whitening` holds its `centre` and `whitening`, which need not be fitted.
+    """What a store is to be calibrated for."""
 
-    `refused` says of each sample whether the store would refuse it as too poor.
-    """
-
-    features: FeatureSettings
-    fmr: float = 0.001
-    enroll_samples: int = 5
-    whitening: Arrays = field(default_factory=dict)
-    refused: Array | None = None
+    params: Params  # the one feature type with its settings, the target `fmr`, `enroll_samples` and the `seed`
+    whitening: Arrays = field(default_factory=dict)  # a preset's `centre` and `whitening`, which need no fitting
+    refused: Array | None = None  # for each sample, whether the store would refuse it as too poor
     allow_weak: bool = False
-    seed: int = 0
+
+    @property
+    def enroll_samples(self) -> int:
+        return self.params.enroll_samples or USUAL_ENROLL_SAMPLES
 
 
 class Calibration(NamedTuple):
@@ -61,15 +61,25 @@ class Calibration(NamedTuple):
 
 
 def calibrate(inputs: Array, people: Array, scheme: Any, wishes: Wishes) -> Calibration:
-    """From N embeddings (or, for PCA, grey pictures), the person in each, and a scheme whose sizes are open."""
-    if wishes.features.needs_fitting and not wishes.allow_weak:
-        raise FaceveilError(f"{wishes.features.features[0]} features find no face in a photo: use sface, {OVERRIDE}")
+    """Fit, size and measure the scheme of a new store.
+
+    Args:
+        inputs: N x n embeddings or, for eigenfaces, N x height x width grey pictures.
+        people: the person in each of the N samples.
+        scheme: a scheme that is not fitted yet, and whose size is open.
+        wishes: the feature type and the target FMR, among others.
+    """
+    params = wishes.params
+    if needs_fitting(params) and not wishes.allow_weak:
+        raise FaceveilError(f"{params.features[0]} features find no face in a photo: use sface, {OVERRIDE}")
     people = np.unique(people, return_inverse=True)[1]
-    is_ready = bool(wishes.whitening) and isinstance(scheme, Whitened) and wishes.features.scale_features
+    is_ready = bool(wishes.whitening) and isinstance(scheme, Whitened) and params.scale_features
     held_out, fitted = _hold_out(people, wishes, everyone=is_ready)
     fit_rows = np.concatenate([np.empty(0, int), *fitted])
 
-    extractor = _fit_extractor(inputs[fit_rows], people[fit_rows], wishes)
+    if needs_fitting(params):
+        params = params.updated(pca_size=min(params.pca_size or USUAL_PCA_SIZE, len(fit_rows) - 1, inputs[0].size))
+    (extractor,) = fit_extractors(inputs[fit_rows], people[fit_rows], params, seeded(params.seed, "store")).values()
     vectors = extractor(inputs)
     scheme = replace(scheme, **wishes.whitening) if is_ready else scheme.fit(vectors[fit_rows].astype(float))
     if isinstance(scheme, Whitened) and 0 < len(fitted) < MANY_PEOPLE:
@@ -77,23 +87,26 @@ def calibrate(inputs: Array, people: Array, scheme: Any, wishes: Wishes) -> Cali
     if Traits.of(scheme).has_shapes:
         scheme = replace(scheme, o=paper_shape(extractor.space.kind == "bits", vectors.shape[1]))
 
-    group = Group(vectors, people, held_out, wishes.enroll_samples, wishes.seed, refused=wishes.refused)
+    group = Group(vectors, people, held_out, wishes.enroll_samples, params.seed, refused=wishes.refused)
     # A fit is not neutral towards its own people, and they may well be the store's users too.
     able = [rows for rows in fitted if len(rows) > wishes.enroll_samples][:MAX_HELD_OUT]
     fitted_group = replace(group, rows=able) if len(able) > 1 else None
-    if scheme.fixed_threshold is None:
-        threshold = group.evidence(scheme, "choosing").highest_threshold(wishes.fmr)
+    threshold = scheme.fixed_threshold
+    if threshold is None:
+        threshold = group.evidence(scheme, "choosing").highest_threshold(params.fmr)
     else:
-        scheme, threshold = _strongest(scheme, group, fitted_group, wishes.fmr), scheme.fixed_threshold
+        scheme = _strongest(scheme, group, fitted_group, params.fmr)
 
     # Whatever was chosen has been a little lucky with its keys and samples, so the promise rests on fresh ones.
     evidence = group.evidence(scheme, "promising")
     where = f"{len(held_out)} of your people, whom nothing was fitted on"
     measured = [evidence.measured(where, wishes.enroll_samples, threshold)]
-    _refuse_if_useless(measured[0], wishes)
+    if not wishes.allow_weak:
+        _refuse_if_useless(measured[0], params.fmr)
     if fitted_group:
-        own = fitted_group.evidence(scheme, "promising", PROBES_FOR_A_PROMISE // 2)
-        measured.append(own.measured(f"{len(able)} of those whom it was fitted on", wishes.enroll_samples, threshold))
+        of_fitted = fitted_group.evidence(scheme, "promising", PROBES_FOR_A_PROMISE // 2)
+        where = f"{len(able)} of those whom it was fitted on"
+        measured.append(of_fitted.measured(where, wishes.enroll_samples, threshold))
     victims = group.cohort("attacking").at_most(MAX_VICTIMS)
     costs = opening_costs(scheme, victims) if Traits.of(scheme).stores_only_hashes else None
     return Calibration(extractor, scheme, threshold, measured, evidence.fmr_bound(threshold), costs)
@@ -112,7 +125,9 @@ class Group:
     refused: Array | None = None  # for each of the vectors, whether a store would refuse it as too poor
 
     def cohort(self, *purpose: object, shuffled: bool = True) -> Cohort:
-        rng, size = seeded(self.seed, "calibration", *purpose), self.enroll_samples
+        """Divide each person's samples into an enrollment and probes. Another `purpose` gives another division."""
+        rng = seeded(self.seed, "calibration", *purpose)
+        size = self.enroll_samples
         rows = [rng.permutation(own) if shuffled else own for own in self.rows]
         if self.refused is not None:
             rows = [_retaken(own, self.refused[own], size) for own in rows]
@@ -124,9 +139,10 @@ class Group:
         return Cohort(self.vectors, self.owners, enroll_rows, probe_rows, (self.seed, "store", *purpose))
 
     def evidence(self, scheme: Scheme, purpose: str, probes: int = PROBES_FOR_A_PROMISE) -> Evidence:
-        """A small group enrolls several times. Every other time it is from each person's first samples.
+        """Score the group, enrolling it as often as it takes to get about this many genuine probes.
 
-        Those tend to come from one sitting, as a real enrollment's do, and recognise later ones less well.
+        Every other time, people enroll from their first samples. Those tend to come from one sitting, as a real
+        enrollment's do, and so they recognise later samples less well.
         """
         rounds = min(max(1, round(probes / len(self.cohort().probe_rows))), MAX_ROUNDS)
         cohorts = [self.cohort(purpose, number, shuffled=number % 2 == 1) for number in range(rounds)]
@@ -146,16 +162,21 @@ def _retaken(rows: Array, is_refused: Array, size: int) -> Array:
 
 
 def opening_costs(lock: Lock, victims: Cohort) -> OpeningCosts:
+    """Estimate how many hashes a thief spends on opening the victims' locks."""
     costs = Thief(lock, victims).enumeration_costs(lock, seeded(*victims.seed, "cost"))
     median, tenth_percentile, weakest = np.quantile(costs, [0.5, 0.1, 0]).tolist()
     return OpeningCosts(median, tenth_percentile, weakest, len(victims.vectors))
 
 
 def _hold_out(people: Array, wishes: Wishes, *, everyone: bool) -> tuple[list[Array], list[Array]]:
-    """The rows of each held-out person, and of each one to fit on. A third of those who can enroll are fitted on."""
-    by_person, size = rows_by_person(people), wishes.enroll_samples
+    """Return the rows of each held-out person, and those of each person to fit on.
+
+    Two thirds of those who can enroll are held out or, with `everyone`, all of them.
+    """
+    by_person = rows_by_person(people)
+    size = wishes.enroll_samples
     usable_counts = np.bincount(people, weights=None if wishes.refused is None else ~wishes.refused)
-    able = seeded(wishes.seed, "calibration").permutation(np.flatnonzero(usable_counts > size))
+    able = seeded(wishes.params.seed, "calibration").permutation(np.flatnonzero(usable_counts > size))
     needed = MIN_PEOPLE_IF_WEAK if wishes.allow_weak else MIN_PEOPLE
     if len(able) < needed:
         raise FaceveilError(
@@ -167,23 +188,18 @@ def _hold_out(people: Array, wishes: Wishes, *, everyone: bool) -> tuple[list[Ar
     return [by_person[person] for person in sorted(chosen)], others
 
 
-def _fit_extractor(inputs: Array, people: Array, wishes: Wishes) -> Extractor:
-    settings = wishes.features
-    if settings.needs_fitting:
-        settings = replace(settings, pca_size=min(settings.pca_size, len(inputs) - 1, inputs[0].size))
-    return fit_extractors(inputs, people, settings, seeded(wishes.seed, "store")).extractors[settings.features[0]]
-
-
 def _strongest(scheme: Any, held_out: Group, fitted: Group | None, fmr: float) -> Any:
-    """Of the scheme's `choices`, by the workbook's rule, for the held-out people and for all owners together."""
-    candidates, threshold = [replace(scheme, **choice) for choice in Traits.of(scheme).choices], scheme.fixed_threshold
+    """Return the scheme at its strongest size that still accepts the held-out owners, and all owners together."""
+    candidates = [replace(scheme, **choice) for choice in Traits.of(scheme).choices]
+    threshold = scheme.fixed_threshold
 
     def cautious_fnmr(scores: Scores) -> float:
         return cautious(scores.rates(threshold).fnmr, len(scores.genuine))
 
     def rates_at(rung: int) -> Rates:
         evidence = held_out.evidence(candidates[rung], "choosing", PROBES_FOR_A_PROMISE // 2)
-        fnmr, keeps_to_fmr = cautious_fnmr(evidence.scores), evidence.keeps_to(fmr, threshold)
+        fnmr = cautious_fnmr(evidence.scores)
+        keeps_to_fmr = evidence.keeps_to(fmr, threshold)
         if fitted and keeps_to_fmr and fnmr <= MAX_FNMR:
             owners = fitted.cohort("choosing", shuffled=False)
             owners = replace(owners, probe_rows=np.setdiff1d(owners.probe_rows, owners.enroll_rows))
@@ -193,16 +209,14 @@ def _strongest(scheme: Any, held_out: Group, fitted: Group | None, fmr: float) -
     return candidates[strongest(len(candidates), rates_at, fmr)[0]]
 
 
-def _refuse_if_useless(measured: Measured, wishes: Wishes) -> None:
-    if wishes.allow_weak:
-        return
+def _refuse_if_useless(measured: Measured, fmr: float) -> None:
     if measured.fnmr.value > USELESS_FNMR:
         raise FaceveilError(
-            f"within an FMR of {wishes.fmr:.3%} this store would reject {measured.fnmr.value:.0%} of genuine probes: "
+            f"within an FMR of {fmr:.3%} this store would reject {measured.fnmr.value:.0%} of genuine probes: "
             f"use better samples, see that nobody has two names, raise --fmr, {OVERRIDE}"
         )
-    if measured.fmr.low > wishes.fmr:
+    if measured.fmr.low > fmr:
         raise FaceveilError(
-            f"this store would accept {measured.fmr.value:.3%} of strangers, not {wishes.fmr:.3%}: see that nobody "
+            f"this store would accept {measured.fmr.value:.3%} of strangers, not {fmr:.3%}: see that nobody "
             f"is in the data under two names, raise --fmr, {OVERRIDE}"
         )

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from faceveil.benchmark.security import Finding, Security
+from faceveil.benchmark.pooling import Finding
+from faceveil.benchmark.security import Security
 
 HELD, FAILED, INCONCLUSIVE, UNTESTED = "held", "failed", "inconclusive", "untested"
 WORST_FIRST = (FAILED, INCONCLUSIVE, HELD, UNTESTED)

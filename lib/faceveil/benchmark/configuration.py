@@ -1,15 +1,20 @@
-"""The rows of a study: each is a feature type, a scheme with its settings and, where it has them, a shape."""
+"""Plan the rows of a study. Each is a feature type, a scheme with its settings and, for some schemes, a shape."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, is_dataclass, replace
 from itertools import product
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from faceveil.attacks import arsenal
+from faceveil.benchmark.study import Study, outline_study
 from faceveil.core.errors import FaceveilError
+from faceveil.core.params import Params
+from faceveil.data import Samples
+from faceveil.data.account import describe_grouping
 from faceveil.schemes import (
     SCHEMES,
     UNPROTECTED,
@@ -21,25 +26,27 @@ from faceveil.schemes import (
 )
 from faceveil.schemes.base import Traits
 from faceveil.schemes.checking import check_interface
+from faceveil.schemes.gan import check_device
 
 type SchemeList = Sequence[Any] | Mapping[str, Any]  # names, classes or objects, with labels or without
-type SchemeSettings = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class Configuration:
+    """One scheme on one feature type. The first four fields are the columns that name it in the CSV files."""
+
     features: str
     label: str  # the column `scheme`
     o: int | None = None
     p: int | None = None
-    scheme: Any = field(default=None, compare=False, repr=False)  # not fitted yet
-    given: frozenset[str] = field(default=frozenset(), compare=False)  # settings that no choice may override
-    is_baseline: bool = field(default=False, compare=False)
-    is_headline: bool = field(default=True, compare=False)  # the shape that stands for its scheme
+    scheme: Any = field(default=None, compare=False)  # not fitted yet
+    choices: Sequence[dict[str, Any]] = field(default=(), compare=False)  # sizes, of which each split chooses one
+    is_object: bool = field(default=False, compare=False)  # the user passed an object, which is measured as it is
+    is_headline: bool = field(default=True, compare=False)  # this shape stands for its scheme in the comparison
 
     @property
     def name(self) -> str:
-        """For files."""
+        """A name that is safe for files, such as pca-gan_rp-o2."""
         return re.sub(r"[^\w-]", ".", f"{self.features}-{self.label}") + (f"-o{self.o}" if self.o else "")
 
     @property
@@ -47,123 +54,129 @@ class Configuration:
         return {"features": self.features, "scheme": self.label, "o": self.o, "p": self.p}
 
     @property
-    def is_papers(self) -> bool:
-        """Whether the paper's figures and claims are about this. They are not about a user's subclass."""
-        return self.o is not None and is_built_in(type(self.scheme))
+    def is_baseline(self) -> bool:
+        return self.label == UNPROTECTED
 
     @property
-    def choices(self) -> list[dict[str, Any]]:
-        """The scheme's own, less the settings that the user gave."""
-        found: list[dict[str, Any]] = []
-        for choice in Traits.of(self.scheme).choices:
-            remaining = {key: value for key, value in choice.items() if key not in self.given}
-            if remaining and remaining not in found:
-                found.append(remaining)
-        return found
+    def is_users(self) -> bool:
+        """Whether the scheme is a class of the user's, which may be a subclass of one of ours."""
+        return not is_built_in(type(self.scheme))
+
+    @property
+    def is_papers(self) -> bool:
+        """Whether the paper's figures and claims are about this scheme. They are not about a user's subclass."""
+        return self.o is not None and not self.is_users
 
 
-@dataclass(frozen=True)
-class Request:
-    """One scheme as the user asked for it."""
+def plan(study: Study, schemes: SchemeList | None = None) -> list[Configuration]:
+    """List what is to be measured, and refuse what cannot work.
 
-    label: str
-    scheme: Any
-    given: frozenset[str]
-    is_optional: bool = False  # it came with `all`, and so is left out where it does not suit
+    Args:
+        study: gives the feature types, and the parameters `schemes`, `scheme_settings` and `shapes`.
+        schemes: names, classes or objects to take in place of the parameter `schemes`. A name or a class has its size
+            chosen on background people. An object is measured as it is.
+
+    Returns:
+        For each feature type, the unprotected baseline and then every scheme that suits it, in each of its shapes.
+    """
+    schemes = study.params.schemes if schemes is None else schemes
+    labelled = _labelled(schemes)
+    if stray := study.params.scheme_settings.keys() - labelled.keys():
+        raise FaceveilError(f"scheme_settings names {min(stray)!r}, which is not among schemes: add it there")
+    if not labelled:
+        raise FaceveilError("schemes names nothing to evaluate: the unprotected baseline is always there")
+
+    variants = []
+    has_only_bits = all(study.has_bits(features) for features in study.lengths)
+    for label, entry in labelled.items():
+        came_with_all = "all" in schemes and label in SCHEMES and label not in schemes
+        if came_with_all and what_is_missing(entry):
+            continue
+        variants += _variants(label, entry, study.params)
+        if has_only_bits and Traits.of(variants[-1].scheme).real_features_only and not came_with_all:
+            raise FaceveilError(f"scheme {label} needs real features: add pca, sface or given to features")
+
+    configurations = []
+    for features in study.lengths:
+        configurations.append(Configuration(features, UNPROTECTED, scheme=scheme_class(UNPROTECTED)()))
+        for variant in variants:
+            traits = Traits.of(variant.scheme)
+            if traits.has_shapes:
+                configurations += _in_each_shape(replace(variant, features=features), study)
+            elif not (traits.real_features_only and study.has_bits(features)):
+                configurations.append(replace(variant, features=features))
+    check_names([configuration.name for configuration in configurations])
+    return configurations
 
 
-def baseline(features: str) -> Configuration:
-    return Configuration(features, UNPROTECTED, scheme=scheme_class(UNPROTECTED)(), is_baseline=True)
+def plan_beside(study: Study, schemes: SchemeList) -> list[Configuration]:
+    """Plan further schemes for a study whose own `schemes` and baselines have been measured already."""
+    if not schemes:
+        return []
+    unset = replace(study, params=study.params.updated(scheme_settings=None))  # those are for the study's own schemes
+    added = [configuration for configuration in plan(unset, schemes) if not configuration.is_baseline]
+    check_names([configuration.name for configuration in added + plan(study)])
+    return added
 
 
-def paper_shape(has_bits: bool, length: int) -> int:
-    """The o at which the paper did best: 1 for bits, and 2 for real features, where their length allows it."""
-    return 2 if not has_bits and length % 2 == 0 and length > 2 else 1
-
-
-def requests(schemes: SchemeList, settings: SchemeSettings, gan_settings: Mapping[str, Any]) -> list[Request]:
-    """A name or a class has its open sizes chosen. An object is measured as it is, unless it is a lone default."""
-    entries = list(_entries(schemes))
-    for label in settings.keys() - {entry[0] for entry in entries}:
-        raise FaceveilError(f"scheme_settings names {label!r}, which is not among schemes: add it there")
-    found = []
-    for label, item, is_optional in entries:
-        kind = item if isinstance(item, type) else type(item)
-        check_interface(label, item)
-        if missing := what_is_missing(kind):
-            if is_optional:
-                continue
-            raise FaceveilError(missing)
-        traits = Traits.of(kind)
-        inherited = gan_settings if traits.takes_gan_parameters and item is kind else {}
-        if traits.has_shapes and "o" in settings.get(label, {}):
-            raise FaceveilError(f"scheme_settings cannot set o of {label}: use shapes")
-        for suffix, own in _variants(label, kind, settings.get(label, {})):
-            scheme = _made(label, item, {**inherited, **own})
-            given = {*inherited, *own} if item is kind else default_settings(kind).keys()
-            found.append(Request(label + suffix, scheme, frozenset(given), is_optional))
-    return found
+def preview(
+    samples: Samples, params: Params, schemes: SchemeList, attacks: Sequence[Any] = (), *, with_grouping: bool = True
+) -> str:
+    """Refuse a study that cannot work, before any slow step. Return the lines that a user should read at its start."""
+    check_device(params.device)
+    for configuration in plan(outline_study(samples, params), schemes):
+        arsenal(configuration.scheme, attacks)
+    lines = [describe_grouping(samples)] if with_grouping else []
+    return "".join(f"{line}\n" for line in lines + left_out(schemes))
 
 
 def left_out(schemes: SchemeList) -> list[str]:
-    """Return a sentence for each scheme that came with `all`, but cannot run here."""
-    reasons = [what_is_missing(kind) for _, kind, is_optional in _entries(schemes) if is_optional]
+    """Return a sentence for each scheme that `all` would include, but that cannot run on this machine."""
+    if isinstance(schemes, Mapping) or "all" not in schemes:
+        return []
+    reasons = [what_is_missing(scheme_class(name)) for name in SCHEMES]
     return [f"Left out: {reason}." for reason in reasons if reason]
 
 
-def configurations(
-    asked: Sequence[Request], lengths: Mapping[str, int], shapes: Sequence[int] | Literal["all"] = "all"
-) -> list[Configuration]:
-    """For each feature type and its length, every scheme that suits it. What cannot work is refused here."""
-    found: list[Configuration] = []
-    for (features, length), request in product(lengths.items(), asked):
-        traits = Traits.of(request.scheme)
-        configuration = Configuration(features, request.label, scheme=request.scheme, given=request.given)
-        if traits.has_shapes:
-            found += _shaped(configuration, length, [request.scheme.o] if "o" in request.given else shapes)
-        elif not (features == "binary" and traits.real_features_only):
-            found.append(configuration)
-    for request in asked:
-        if not request.is_optional and request.label not in {configuration.label for configuration in found}:
-            raise FaceveilError(f"scheme {request.label} needs real features: add pca, sface or given to features")
-    if not found:
-        raise FaceveilError("schemes names nothing to evaluate: the unprotected baseline is always there")
-    check_names([*found, *map(baseline, lengths)])
-    return found
+def paper_shape(has_bits: bool, length: int) -> int:
+    """Return the o at which the paper did best: 1 for bits, and 2 for real features if their length allows it."""
+    return 2 if not has_bits and length % 2 == 0 and length > 2 else 1
 
 
-def check_names(found: Sequence[Configuration]) -> None:
-    for name, count in Counter(configuration.name.lower() for configuration in found).items():
+def check_names(names: Sequence[str]) -> None:
+    """Refuse names that would share a row or, where case does not count, a file."""
+    for name, count in Counter(name.lower() for name in names).items():
         if count > 1:
             raise FaceveilError(f"two schemes would both be named {name!r}: give them labels, as in {{label: scheme}}")
 
 
-def _entries(schemes: SchemeList) -> Iterator[tuple[str, Any, bool]]:
-    """The label, the class or object, and whether it came with `all`."""
+def _labelled(schemes: SchemeList) -> dict[str, Any]:
+    """Return each scheme's class or object by its label, which by default is its name or its class's name."""
     if isinstance(schemes, Mapping):
-        for label, item in schemes.items():
-            yield str(label), scheme_class(item) if isinstance(item, str) else item, False
-        return
-    names = [item for item in schemes if isinstance(item, str)]
-    kinds = Counter(item if isinstance(item, type) else type(item) for item in schemes)
-    seen = {UNPROTECTED}
-    for item in schemes:
-        if isinstance(item, str):
-            for name in SCHEMES if item == "all" else [item]:
-                if name not in seen:
-                    seen.add(name)
-                    yield name, scheme_class(name), name not in names
-        elif isinstance(item, type):
-            yield item.__name__, item, False
+        return {
+            str(label): scheme_class(entry) if isinstance(entry, str) else entry for label, entry in schemes.items()
+        }
+    classes = Counter(entry if isinstance(entry, type) else type(entry) for entry in schemes)
+    labelled: dict[str, Any] = {}
+    for entry in schemes:
+        if isinstance(entry, str):
+            names = list(SCHEMES) if entry == "all" else [entry]
+            labelled |= {name: scheme_class(name) for name in names if name != UNPROTECTED}
+            continue
+        if isinstance(entry, type):
+            label = entry.__name__
         else:
-            kind = type(item)
-            check_interface(kind.__name__, item)
-            changed = _changed_settings(item)
-            stands_for_class = not changed and kinds[kind] == 1 and not is_built_in(kind) and _is_default(item)
-            yield kind.__name__ + _suffix(changed if kinds[kind] > 1 else {}), kind if stands_for_class else item, False
+            label = type(entry).__name__
+            check_interface(label, entry)
+            if classes[type(entry)] > 1:
+                label += _suffix(_changed_settings(entry))
+        check_names([label, *labelled])
+        labelled[label] = entry
+    return labelled
 
 
 def _changed_settings(scheme: Any) -> dict[str, Any]:
+    """Return the settings of an object that differ from its class's defaults, and are short enough for a label."""
     changed = {}
     for key, default in default_settings(type(scheme)).items():
         value = getattr(scheme, key)
@@ -172,52 +185,80 @@ def _changed_settings(scheme: Any) -> dict[str, Any]:
     return changed
 
 
-def _is_default(scheme: Any) -> bool:
-    try:
-        plain = vars(type(scheme)())
-    except TypeError:  # a setting has no default
-        return False
-    return all(np.array_equal(value, plain[key]) for key, value in vars(scheme).items())
-
-
-def _variants(label: str, kind: type, settings: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """A list of values gives a row for each, unless the setting is itself a sequence."""
-    defaults = default_settings(kind)
-    varied = {
-        key: values
-        for key, values in settings.items()
-        if isinstance(values, list) and isinstance(defaults.get(key), int | float | str)
-    }
-    for key in (key for key, values in varied.items() if not values):
-        raise FaceveilError(f"{label} setting {key} is an empty list: give one or more values")
-    for values in product(*varied.values()):
-        chosen = dict(zip(varied, values, strict=True))
-        check_settings(label, kind, {**settings, **chosen})
-        yield _suffix(chosen), {**settings, **chosen}
-
-
 def _suffix(settings: Mapping[str, Any]) -> str:
     return "".join(f" {key}={value}" for key, value in settings.items())
 
 
-def _made(label: str, item: Any, settings: Mapping[str, Any]) -> Any:
-    try:
-        return item(**settings) if isinstance(item, type) else replace(item, **settings)
-    except TypeError as error:
-        raise FaceveilError(f"scheme {label} cannot be made ({error}): give its settings in scheme_settings") from None
+def _variants(label: str, entry: Any, params: Params) -> list[Configuration]:
+    """Make the scheme of a class or an object, once for each combination of the values in its `scheme_settings`.
+
+    The configurations that are returned have no feature type yet.
+    """
+    is_object = not isinstance(entry, type)
+    kind = type(entry) if is_object else entry
+    if is_object or not is_dataclass(kind):
+        check_interface(label, entry)
+    if missing := what_is_missing(kind):
+        raise FaceveilError(missing)
+    settings = params.scheme_settings.get(label, {})
+    if Traits.of(kind).has_shapes and "o" in settings:
+        raise FaceveilError(f"scheme_settings cannot set o of {label}: use shapes")
+    inherited = params.gan_settings if Traits.of(kind).takes_gan_parameters and not is_object else {}
+
+    # A list stands for several values, unless the setting is itself a sequence.
+    varied = {}
+    for key, values in settings.items():
+        if isinstance(values, list) and isinstance(default_settings(kind).get(key), int | float | str):
+            if not values:
+                raise FaceveilError(f"{label} setting {key} is an empty list: give one or more values")
+            varied[key] = values
+
+    variants = []
+    for values in product(*varied.values()):
+        combination = dict(zip(varied, values, strict=True))
+        check_settings(label, kind, settings | combination)
+        given = inherited | settings | combination
+        try:
+            scheme = replace(entry, **given) if is_object else kind(**given)
+        except TypeError as error:
+            raise FaceveilError(
+                f"scheme {label} cannot be made ({error}): give its settings in scheme_settings"
+            ) from None
+        check_interface(label, scheme)
+        choices = [] if is_object else _open_choices(scheme, given)
+        variants.append(Configuration("", label + _suffix(combination), None, None, scheme, choices, is_object))
+    return variants
 
 
-def _shaped(configuration: Configuration, length: int, shapes: Sequence[int] | Literal["all"]) -> list[Configuration]:
-    """The headline is the paper's best shape or else the largest, never the one that does best on our probes."""
-    possible = [o for o in range(1, length + 1) if length % o == 0]
-    wanted = possible if shapes == "all" else sorted(shapes)
-    for o in set(wanted) - set(possible):
-        raise FaceveilError(
-            f"shapes: o = {o} does not divide the {length} {configuration.features} features; use {possible}"
-        )
-    best = paper_shape(configuration.features == "binary", length)
+def _open_choices(scheme: Any, given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Return the scheme's `choices` without the settings that the user has given, which nothing may override."""
+    choices = []
+    for choice in Traits.of(scheme).choices:
+        remaining = {key: value for key, value in choice.items() if key not in given}
+        if remaining and remaining not in choices:
+            choices.append(remaining)
+    return choices
+
+
+def _in_each_shape(configuration: Configuration, study: Study) -> list[Configuration]:
+    """Return the configuration once for each wanted o.
+
+    The headline is the paper's best shape, or else the largest template. It is never the one that does best on our
+    probes, since that would be tuning on the evaluation data.
+    """
+    features = configuration.features
+    length = study.lengths[features]
+    divisors = [o for o in range(1, length + 1) if length % o == 0]
+    wanted = divisors if study.params.shapes == "all" else sorted(study.params.shapes)
+    if configuration.is_object:
+        wanted = [configuration.scheme.o]
+    best = paper_shape(study.has_bits(features), length)
     headline = best if best in wanted else wanted[0]
-    return [
-        replace(configuration, o=o, p=length // o, scheme=replace(configuration.scheme, o=o), is_headline=o == headline)
-        for o in wanted
-    ]
+
+    shaped = []
+    for o in wanted:
+        if o not in divisors:
+            raise FaceveilError(f"shapes: o = {o} does not divide the {length} {features} features; use {divisors}")
+        scheme = replace(configuration.scheme, o=o)
+        shaped.append(replace(configuration, o=o, p=length // o, scheme=scheme, is_headline=o == headline))
+    return shaped

@@ -1,77 +1,120 @@
-"""The pairs protocol of LFW: the first photo enrolls, the second probes, and each fold is judged by the others."""
+"""Accuracy on pairs, as LFW defines it. The first photo of a pair enrolls, and the second is the probe.
+
+The pairs come in folds, and each fold is judged with a fit and a threshold from the other folds.
+"""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.benchmark.recognition import Recognition, Rows
-from faceveil.benchmark.settings import Settings
-from faceveil.benchmark.study import Study
 from faceveil.benchmark.tuning import choose_settings
 from faceveil.core.arrays import Array, blocks, seeded, take
+from faceveil.core.cohort import Cohort
 from faceveil.core.errors import FaceveilError
+from faceveil.core.protocols import NO_VECTORS, Protocol, Split, rehearsals_by_halves
 from faceveil.data.pairs import Pairs
 from faceveil.schemes import Scheme
 from faceveil.schemes.base import TOKEN, Simulated
 from faceveil.schemes.scoring import NORMAL, has_token, scenarios
 
-BATCH = 100  # pairs that share a key: each pair's distance has the same law, and keys are dear to draw
+if TYPE_CHECKING:
+    from faceveil.benchmark.recognition import Recognition
+    from faceveil.benchmark.study import Study
+
+BATCH = 100  # so many pairs share a key, since keys are slow to draw and each pair's distance has the same law
 DISTINCT_KEYS = 20
-SQUARE = 10
+SQUARE = 10  # so many pairs are compared in one call
 
 
-def pair_accuracy(study: Study, recognition: Recognition, settings: Settings) -> Rows:
-    """The rows of pairs.csv: one for each scenario and fold."""
-    configuration, pairs = recognition.configuration, study.pairs
+def fold_splits(pairs: Pairs, protocol: Protocol) -> dict[int, Split]:
+    """Return for each fold a split without vectors, which fits only on photos that are not in that fold.
+
+    Sizes are slow to choose. So the first half of the folds share rehearsals on the second half, and vice versa.
+    """
+    photos = np.column_stack([pairs.first, pairs.second])  # -1 where a photo gave no face
+    seed = (protocol.seed, "pairs")
+
+    def rows_outside(folds: Array | int) -> Array:
+        inside = np.isin(pairs.fold, folds)
+        return np.setdiff1d(photos[~inside], np.r_[photos[inside].ravel(), -1])
+
+    nobody = Cohort(NO_VECTORS, protocol.owners, np.empty((0, 1), int), np.empty(0, int), seed)
+    splits = {}
+    for half in np.array_split(np.unique(pairs.fold), 2):
+        rehearsals = rehearsals_by_halves(protocol.owners, rows_outside(half), 1, seed)
+        for fold in half.tolist():
+            splits[fold] = Split(0, rows_outside(fold), nobody, rehearsals)
+    return splits
+
+
+def pair_accuracy(study: Study, recognition: Recognition) -> list[dict[str, Any]]:
+    """Return the rows of pairs.csv, one for each fold and scenario."""
+    configuration = recognition.configuration
+    pairs = study.pairs
     if pairs is None or not configuration.is_headline:
         return []
-    rows: Rows = []
-    sized: dict[tuple[str, ...], Scheme] = {}
-    known: dict[tuple[int, int, str], Array] = {}
-    for fold, bare in study.pair_folds.items():
-        split, tested = study.with_vectors(bare, configuration.features), pairs.fold == fold
+    rows = []
+    sized_in: dict[tuple[str, ...], Scheme] = {}  # by the rehearsals that chose the size
+    # A scheme that learns nothing gives the same distances in every fold that has the same size and vectors.
+    known_distances: dict[tuple[int, int, str], Array] = {}
+    for fold, bare_split in study.pair_folds.items():
+        split = study.with_vectors(bare_split, configuration.features)
         if len(split.fit_rows) < 2:
             raise FaceveilError(
                 f"fold {fold} of the pairs leaves no other photos to fit on: use folds that share fewer"
             )
-        rehearsed = tuple(rehearsal.key for rehearsal in split.rehearsals)
-        if rehearsed not in sized:
-            choice = choose_settings(configuration, split.rehearsals, settings.fmr)
-            sized[rehearsed] = replace(configuration.scheme, **choice.settings)
-        scheme, vectors = sized[rehearsed].fit(split.fitting_vectors), split.evaluation.vectors
+        rehearsals = tuple(rehearsal.key for rehearsal in split.rehearsals)
+        if rehearsals not in sized_in:
+            choice = choose_settings(configuration, split.rehearsals, study.params.fmr)
+            sized_in[rehearsals] = replace(configuration.scheme, **choice.settings)
+        scheme = sized_in[rehearsals].fit(split.fitting_vectors)
+        vectors = split.evaluation.vectors
+        is_tested = pairs.fold == fold
+
         for scenario in scenarios(scheme):
-            if scheme.fixed_threshold is not None:
-                distances, threshold = pair_distances(scheme, vectors, pairs, tested, scenario), scheme.fixed_threshold
-            else:
-                # A scheme that learns nothing gives every fold the same distances.
+            threshold = scheme.fixed_threshold
+            if threshold is None:
                 key = (id(scheme), id(vectors), scenario)
-                distances = known[key] if key in known else pair_distances(scheme, vectors, pairs, True, scenario)
-                if scheme is sized[rehearsed]:
-                    known[key] = distances
-                threshold = most_accurate_threshold(distances[~tested], pairs.same[~tested])
-            accepted, same = distances[tested] <= threshold, pairs.same[tested]
-            rows.append(
-                {"scenario": scenario, "fold": fold, "accuracy": np.mean(accepted == same), "threshold": threshold}
-                | {"false_matches": np.sum(accepted & ~same), "false_non_matches": np.sum(~accepted & same)}
-                | {"pairs": len(same), "without_face": np.sum(np.isinf(distances[tested]))}
-            )
+                distances = known_distances.get(key)
+                if distances is None:
+                    distances = pair_distances(scheme, vectors, pairs, scenario)
+                if scheme is sized_in[rehearsals]:
+                    known_distances[key] = distances
+                threshold = most_accurate_threshold(distances[~is_tested], pairs.same[~is_tested])
+            else:
+                distances = pair_distances(scheme, vectors, pairs, scenario, is_tested)
+            accepted = distances[is_tested] <= threshold
+            same = pairs.same[is_tested]
+            row = {
+                "scenario": scenario,
+                "fold": fold,
+                "accuracy": np.mean(accepted == same),
+                "threshold": threshold,
+                "false_matches": np.sum(accepted & ~same),
+                "false_non_matches": np.sum(~accepted & same),
+                "pairs": len(same),
+                "without_face": np.sum(np.isinf(distances[is_tested])),
+            }
+            rows.append(row)
     return rows
 
 
-def pair_distances(scheme: Scheme, vectors: Array, pairs: Pairs, wanted: Array | bool, scenario: str) -> Array:
-    """One for each pair. It is infinite, which is a rejection, where a photo gave no face or the pair is not wanted."""
+def pair_distances(scheme: Scheme, vectors: Array, pairs: Pairs, scenario: str, wanted: Array | bool = True) -> Array:
+    """Return a distance for each pair. It is infinite, a rejection, where a photo has no face or `wanted` is false."""
     usable = np.flatnonzero((pairs.first >= 0) & (pairs.second >= 0) & wanted)
     distances = np.full(len(pairs.same), np.inf)
     for number, part in enumerate(blocks(len(usable), 1, BATCH)):
         batch = usable[part]
-        samples, probes = vectors[pairs.first[batch], None].astype(float), vectors[pairs.second[batch]].astype(float)
+        samples = vectors[pairs.first[batch], None].astype(float)
+        probes = vectors[pairs.second[batch]].astype(float)
         if isinstance(scheme, Simulated) and not has_token(scheme):
             distances[batch] = scheme.simulate(samples, probes, _key_rng(number)).diagonal()
             continue
         records = scheme.enroll(samples, [_key_rng(number) for _ in batch])
         tokens = None
-        if has_token(scheme) and scenario == NORMAL:
+        if has_token(scheme) and scenario == NORMAL:  # a stranger brings another token
             tokens = records[TOKEN].copy()
             tokens[~pairs.same[batch]] = scheme.enroll(samples[:1], [_key_rng(number + 1)])[TOKEN]
         # Only the diagonal is wanted, but a call for each pair would cost more than small squares do.
@@ -82,11 +125,12 @@ def pair_distances(scheme: Scheme, vectors: Array, pairs: Pairs, wanted: Array |
 
 
 def most_accurate_threshold(distances: Array, same: Array) -> float:
-    """Midway between the two distances where the most pairs are judged rightly."""
+    """Return the threshold that judges the most pairs rightly. It lies midway between two of their distances."""
     levels = np.unique(distances[np.isfinite(distances)])
     candidates = np.r_[levels[0] - 1, (levels[:-1] + levels[1:]) / 2, levels[-1]]
-    accepted = [np.sort(distances[side]).searchsorted(candidates, "right") for side in (same, ~same)]
-    return float(candidates[np.argmax(accepted[0] - accepted[1])])
+    true_matches = np.sort(distances[same]).searchsorted(candidates, "right")
+    false_matches = np.sort(distances[~same]).searchsorted(candidates, "right")
+    return float(candidates[np.argmax(true_matches - false_matches)])
 
 
 def _key_rng(batch: int) -> Generator:

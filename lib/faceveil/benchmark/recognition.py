@@ -1,26 +1,33 @@
-"""How well a configuration recognises people, over all splits."""
+"""Measure how well each configuration recognises people. This is the path from distances to eer.csv."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from faceveil.attacks import arsenal
 from faceveil.benchmark.configuration import Configuration
-from faceveil.benchmark.settings import Settings
+from faceveil.benchmark.groups import group_rates
+from faceveil.benchmark.identification import identification
+from faceveil.benchmark.pairs import pair_accuracy
+from faceveil.benchmark.study import Study
+from faceveil.benchmark.training import split_for
 from faceveil.benchmark.tuning import choose_settings, choose_threshold
 from faceveil.core import intervals, metrics
 from faceveil.core.arrays import Array, Arrays
 from faceveil.core.metrics import Estimate
+from faceveil.core.params import Params
 from faceveil.core.protocols import Split
 from faceveil.core.scores import Scores
+from faceveil.core.threads import here_or_on_all_cores
 from faceveil.schemes import Scheme
+from faceveil.schemes.checking import check_behaviour
 from faceveil.schemes.scoring import enroll, record_bytes, scenarios, score
-
-type Rows = list[dict[str, Any]]
 
 REPORTED_FMRS = (0.01, 0.001, 0.0001, 0.00001)
 CURVE_FMRS = np.geomspace(1e-6, 1, 181)
@@ -29,151 +36,182 @@ METRICS: dict[str, Callable[..., float]] = {
     "eer": metrics.eer,
     **{f"fnmr_at_{fmr:g}": partial(metrics.fnmr_at, fmr=fmr) for fmr in REPORTED_FMRS},
 }
+# Each analysis gives the rows of the CSV file of its name, or no rows where it does not apply.
+ANALYSES = {"identification": identification, "pairs": pair_accuracy, "groups": group_rates}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Recognition:
+    """How well one configuration recognises people, in every split.
+
+    A scheme with a token is measured in two scenarios, `normal` and `stolen_token`. Where a method takes a scenario,
+    the default is the one in which the face alone has to tell people apart.
+    """
+
     configuration: Configuration
-    rows: Rows  # one for each split and scenario
-    arrays: Mapping[str, Array]  # the distances, and what the intervals and curves need
-    protocols: Mapping[str, Rows] = field(default_factory=dict)  # the rows of each further protocol
+    rates: pd.DataFrame  # its rows of eer.csv: one for each split and scenario
+    arrays: Mapping[str, Array]  # the distances, and what the intervals and curves are made from
+    analyses: dict[str, pd.DataFrame] = field(default_factory=dict)  # its rows for each of `ANALYSES`
 
     @property
-    def scenarios(self) -> list[str]:
-        return list(dict.fromkeys(row["scenario"] for row in self.rows))
+    def scenarios(self) -> tuple[str, ...]:
+        return scenarios(self.configuration.scheme)
 
     @property
     def face_alone(self) -> str:
-        """The scenario in which the face alone has to tell people apart. It is the default everywhere."""
+        """The scenario in which no secret helps to tell people apart."""
         return self.scenarios[-1]
 
     @property
     def is_graded(self) -> bool:
-        """Whether there is a distance to set a threshold on, and so an EER."""
+        """Whether there is a distance to set a threshold on, and so an EER. Other schemes only accept or reject."""
         return self.configuration.scheme.fixed_threshold is None
 
-    def rows_of(self, scenario: str | None = None) -> Rows:
-        return [row for row in self.rows if row["scenario"] == (scenario or self.face_alone)]
+    def rows(self, scenario: str | None = None) -> pd.DataFrame:
+        """Return the rows of eer.csv for one scenario, in the order of the splits."""
+        return self.rates[self.rates.scenario == (scenario or self.face_alone)]
 
     def scores(self, repeat: int = 0, scenario: str | None = None) -> Scores:
-        pairs = {name: self.arrays[f"{repeat}/{name}"] for name in ("claimed", "row", "owner")}
-        return Scores(**pairs, distance=self.arrays[f"{repeat}/{scenario or self.face_alone}/distance"])
-
-    def curve(self, scenario: str | None = None) -> Array:
-        """The mean FNMR at each of `CURVE_FMRS`; NaN where too few impostors measure it."""
-        return self._of_splits("curve", scenario).mean(0)
+        """Return every comparison of one split."""
+        compared = {name: self.arrays[f"{repeat}/{name}"] for name in ("claimed", "row", "owner")}
+        return Scores(**compared, distance=self.arrays[f"{repeat}/{scenario or self.face_alone}/distance"])
 
     def mean(self, column: str, scenario: str | None = None) -> float:
-        return mean_of_measured([row[column] for row in self.rows_of(scenario)])
+        """Return the mean of a column of eer.csv, over the splits in which it could be measured."""
+        return float(self.rows(scenario)[column].mean())
 
-    def estimate(self, rate: str, scenario: str | None = None) -> Estimate:
-        """Of `eer`, `fmr` or `fnmr`."""
-        value, unseen = self.mean(rate, scenario), self._unseen(rate, scenario)
-        return Estimate(value, *intervals.rate_interval(value, self._draws(rate, scenario), unseen))
+    def estimate(self, rate: str) -> Estimate:
+        """Return the mean `eer`, `fmr` or `fnmr`, with an interval that resamples people."""
+        value = self.mean(rate)
+        return Estimate(value, *intervals.rate_interval(value, self._draws(rate), self._unseen(rate)))
+
+    def curve(self) -> Array:
+        """Return the mean FNMR at each of `CURVE_FMRS`. It is NaN where there are too few impostors for that FMR."""
+        return self._of_each_split("curve").mean(0)
 
     def eer_minus(self, other: Self) -> Estimate:
-        """The paired difference. Only EERs are subtracted: two schemes' FNMRs belong to different FMRs."""
-        difference, draws = self.mean("eer") - other.mean("eer"), (self._draws("eer"), other._draws("eer"))
-        return Estimate(difference, *intervals.difference_interval(difference, *draws, self._unseen("eer")))
+        """Return how much higher this EER is than another, with an interval from the same draws of people."""
+        difference = self.mean("eer") - other.mean("eer")
+        interval = intervals.difference_interval(
+            difference, self._draws("eer"), other._draws("eer"), self._unseen("eer")
+        )
+        return Estimate(difference, *interval)
 
     def fnmr_at_fmr_of(self, other: Self) -> float:
-        """The mean FNMR at the FMR that `other` achieved in each split, so that the two can be compared."""
+        """Return the mean FNMR at the FMR that `other` achieved in each split, so that the two can be compared."""
         fnmrs = []
-        for row in other.rows_of():
-            scores = self.scores(row["repeat"])
-            allowed = np.nan_to_num(row["fmr"]) * len(scores.impostor)
-            first_too_many = np.sort(scores.impostor)[min(round(allowed), len(scores.impostor) - 1)]
-            fnmrs.append(np.nan if np.isnan(row["fmr"]) else np.mean(scores.genuine >= first_too_many))
-        return mean_of_measured(fnmrs)
+        for row in other.rows().dropna(subset="fmr").itertuples():
+            scores = self.scores(row.repeat)
+            impostor = np.sort(scores.impostor)
+            first_too_many = impostor[min(round(row.fmr * len(impostor)), len(impostor) - 1)]
+            fnmrs.append(np.mean(scores.genuine >= first_too_many))
+        return float(np.mean(fnmrs)) if fnmrs else np.nan
 
     def scheme(self, split: Split) -> Scheme:
-        """The scheme as it was sized and fitted for this split."""
-        chosen = next(json.loads(row["settings"]) for row in self.rows if row["repeat"] == split.repeat)
-        as_written = next((choice for choice in self.configuration.choices if _as_json(choice) == chosen), {})
-        return replace(self.configuration.scheme, **as_written).fit(split.fitting_vectors)
+        """Return the scheme as it was sized and fitted for this split."""
+        chosen = self.rows().settings.iloc[split.repeat]
+        settings = next((choice for choice in self.configuration.choices if _as_json(choice) == chosen), {})
+        return replace(self.configuration.scheme, **settings).fit(split.fitting_vectors)
 
-    def packed(self) -> Arrays:
-        return {**self.arrays, "json": np.array(json.dumps([self.rows, self.protocols], default=np.generic.item))}
+    def _of_each_split(self, name: str) -> Array:
+        return np.array([self.arrays[f"{repeat}/{self.face_alone}/{name}"] for repeat in self.rows().repeat])
 
-    @classmethod
-    def unpacked(cls, configuration: Configuration, arrays: Mapping[str, Array]) -> Self:
-        rows, protocols = json.loads(str(arrays["json"]))
-        return cls(configuration, rows, arrays, protocols)
+    def _draws(self, rate: str) -> Array:
+        return intervals.mean_of_draws(self._of_each_split(f"draws/{rate}"))
 
-    @classmethod
-    def joined(cls, splits: Sequence[Self]) -> Self:
-        rows = [row for split in splits for row in split.rows]
-        return cls(
-            splits[0].configuration, rows, {key: array for split in splits for key, array in split.arrays.items()}
-        )
-
-    def _of_splits(self, name: str, scenario: str | None) -> Array:
-        return np.array([self.arrays[f"{row['repeat']}/{row['scenario']}/{name}"] for row in self.rows_of(scenario)])
-
-    def _draws(self, rate: str, scenario: str | None = None) -> Array:
-        return mean_of_draws(self._of_splits(f"draws/{rate}", scenario))
-
-    def _unseen(self, rate: str, scenario: str | None = None) -> float:
-        return float(self._of_splits(f"unseen/{rate}", scenario).mean())
+    def _unseen(self, rate: str) -> float:
+        return float(self._of_each_split(f"unseen/{rate}").mean())
 
 
-def measure_split(configuration: Configuration, split: Split, settings: Settings) -> Recognition:
-    """Size the scheme and fix its threshold in the rehearsals, then fit it and score the evaluation."""
-    choice = choose_settings(configuration, split.rehearsals, settings.fmr)
+def measure(study: Study, configurations: Sequence[Configuration]) -> Iterator[Recognition]:
+    """Measure configurations on every split of a study. Long work spreads over the cores.
+
+    Args:
+        study: the people and their features, from `make_study`.
+        configurations: what to measure, from `plan`. A user's scheme is first tried on a few faces.
+
+    Yields:
+        One recognition for each configuration, in their order.
+    """
+    for configuration in configurations:
+        if configuration.is_users:  # ours are checked by the tests
+            arsenal(configuration.scheme)
+            faces = study.split(configuration.features).fitting_vectors
+            check_behaviour(configuration.label, configuration.scheme, faces, study.protocol.enroll_samples)
+
+    repeats = study.protocol.repeats
+    calls = (
+        (configuration, split_for(study, configuration, repeat), study.params)
+        for configuration in configurations
+        for repeat in range(repeats)
+    )
+    measured_splits = here_or_on_all_cores(measure_split, calls, len(configurations) * repeats)
+    for configuration in configurations:
+        rows = []
+        arrays: Arrays = {}
+        for rows_of_split, arrays_of_split in islice(measured_splits, repeats):
+            rows += rows_of_split
+            arrays |= arrays_of_split
+        recognition = Recognition(configuration, pd.DataFrame(rows), arrays)
+        analyses = {name: pd.DataFrame(analyse(study, recognition)) for name, analyse in ANALYSES.items()}
+        yield replace(recognition, analyses=analyses)
+
+
+def measure_split(configuration: Configuration, split: Split, params: Params) -> tuple[list[dict[str, Any]], Arrays]:
+    """Return the rows of eer.csv for one split, and the arrays that a `Recognition` keeps of it."""
+    # The size and the threshold are fixed in the rehearsals, before any probe of the evaluation is seen.
+    choice = choose_settings(configuration, split.rehearsals, params.fmr)
     sized = replace(configuration.scheme, **choice.settings)
-    threshold = choose_threshold(sized, split.rehearsals, settings.fmr, settings.max_comparisons)
-    scheme, people = sized.fit(split.fitting_vectors), split.evaluation
-    size, is_graded = record_bytes(scheme, enroll(scheme, people.only(slice(1)))), scheme.fixed_threshold is None
-    counts = intervals.resampled_people(people.owners.max() + 1, settings.seed)
+    threshold = choose_threshold(sized, split.rehearsals, params.fmr, params.max_comparisons)
 
-    rows: Rows = []
+    scheme = sized.fit(split.fitting_vectors)
+    people = split.evaluation
+    size = record_bytes(scheme, enroll(scheme, people.only(slice(1))))
+    resampled_people = intervals.resampled_people(people.owners.max() + 1, params.seed)
+
+    rows = []
     arrays: Arrays = {}
     for scenario in scenarios(scheme):
-        scores = score(scheme, people, scenario, settings.max_comparisons)
-        sides = {"genuine": np.sort(scores.genuine), "impostor": np.sort(scores.impostor)}
+        scores = score(scheme, people, scenario, params.max_comparisons)
+        genuine = np.sort(scores.genuine)
+        impostor = np.sort(scores.impostor)
         achieved = metrics.Rates(np.nan, np.nan) if np.isnan(threshold) else scores.rates(threshold)
-        rows.append(
-            {"scenario": scenario, "repeat": split.repeat}
-            | {name: metric(**sides) if is_graded else np.nan for name, metric in METRICS.items()}
-            | {"threshold": threshold, "fmr": achieved.fmr, "fnmr": achieved.fnmr, "target_fmr": settings.fmr}
-            | {"genuines": len(scores.genuine), "impostors": len(scores.impostor)}
-            | {"sampled": len(scores.distance) < len(people) * len(people.probe_rows), "record_bytes": size}
-            | {"settings": json.dumps(_as_json(choice.settings)), "conflict": choice.conflict}
-        )
-        draws, unseen = intervals.resampled_rates(scores, counts, threshold), intervals.unseen_errors(scores)
-        own = {"distance": scores.distance, "curve": _curve(**sides)}
-        for rate in intervals.RATES:
-            own |= {f"draws/{rate}": draws[rate], f"unseen/{rate}": np.array(unseen[rate])}
-        arrays |= {f"{split.repeat}/{scenario}/{name}": array for name, array in own.items()}
+
+        row: dict[str, Any] = {"scenario": scenario, "repeat": split.repeat}
+        for name, metric in METRICS.items():
+            row[name] = metric(genuine=genuine, impostor=impostor) if scheme.fixed_threshold is None else np.nan
+        row |= {
+            "threshold": threshold,
+            "fmr": achieved.fmr,
+            "fnmr": achieved.fnmr,
+            "target_fmr": params.fmr,
+            "genuines": len(genuine),
+            "impostors": len(impostor),
+            "sampled": len(scores.distance) < len(people) * len(people.probe_rows),
+            "record_bytes": size,
+            "settings": _as_json(choice.settings),
+            "conflict": choice.conflict,
+        }
+        rows.append(row)
+
+        prefix = f"{split.repeat}/{scenario}"
         arrays |= {f"{split.repeat}/{name}": getattr(scores, name) for name in ("claimed", "row", "owner")}
-    return Recognition(configuration, rows, arrays)
-
-
-def table_of(configuration: Configuration, rows: Rows) -> pd.DataFrame:
-    """Rows as the CSV files have them, led by the configuration and the scenario."""
-    named = {"features": configuration.features, "scheme": configuration.label}
-    shape = {"o": configuration.o, "p": configuration.p}
-    table = pd.DataFrame([named | {"scenario": row.get("scenario")} | shape | row for row in rows])
-    return table.astype({"o": "Int64", "p": "Int64"}) if rows else table
-
-
-def mean_of_measured(values: Sequence[float]) -> float:
-    """Over the splits in which it could be measured."""
-    measured = [value for value in values if not np.isnan(value)]
-    return float(np.mean(measured)) if measured else np.nan
-
-
-def mean_of_draws(draws: Array) -> Array:
-    """From splits x draws: the mean over the splits, for each resampling of the people."""
-    return np.ma.masked_invalid(draws).mean(0).filled(np.nan)
+        arrays[f"{prefix}/distance"] = scores.distance
+        arrays[f"{prefix}/curve"] = _curve(genuine, impostor)
+        for rate, draws in intervals.resampled_rates(scores, resampled_people, threshold).items():
+            arrays[f"{prefix}/draws/{rate}"] = draws
+        for rate, unseen in intervals.unseen_errors(scores).items():
+            arrays[f"{prefix}/unseen/{rate}"] = np.array(unseen)
+    return rows, arrays
 
 
 def _curve(genuine: Array, impostor: Array) -> Array:
-    """From sorted distances, the FNMR at each of `CURVE_FMRS`."""
-    allowed = (CURVE_FMRS * len(impostor) + 1e-9).astype(int)
-    fnmr = 1 - genuine.searchsorted(np.r_[impostor, np.inf][allowed]) / len(genuine)
+    """Return the FNMR at each of `CURVE_FMRS`, from sorted distances."""
+    allowed = (CURVE_FMRS * len(impostor) + 1e-9).astype(int)  # false matches
+    first_rejected = np.r_[impostor, np.inf][allowed]
+    fnmr = 1 - genuine.searchsorted(first_rejected) / len(genuine)
     return np.where(allowed > 0, fnmr, np.nan)
 
 
-def _as_json(settings: Mapping[str, Any]) -> Any:
-    return json.loads(json.dumps(settings, default=str))
+def _as_json(settings: Mapping[str, Any]) -> str:
+    return json.dumps(settings, default=str)

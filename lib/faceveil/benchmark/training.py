@@ -1,21 +1,22 @@
-"""Train every person's generator once for all shapes, and ask what that training does for recognition."""
+"""Train the paper's generators once for all shapes, and ask what that training does for recognition."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import pandas as pd
 
-from faceveil.benchmark.configuration import paper_shape
+from faceveil.benchmark.configuration import Configuration, paper_shape
 from faceveil.benchmark.study import Study
 from faceveil.core.arrays import Arrays
+from faceveil.core.files import digest
+from faceveil.core.packing import within
 from faceveil.core.protocols import Split
 from faceveil.core.threads import in_threads
 from faceveil.schemes.scoring import score
 
-PEOPLE = 40
-SPLITS = 3
+ABLATION_PEOPLE = 40
+ABLATION_SPLITS = 3
 VARIATIONS = {
     "epochs": (0, 10, 50, 500),
     "hidden": (4, 16, 64),
@@ -24,39 +25,59 @@ VARIATIONS = {
 }
 
 
-def pretrain(scheme: Any, study: Study, features: str) -> Arrays:
-    """For everyone who enrolls in any split or rehearsal, as `with_pretrained` takes it."""
-    parts = [part for split in study.splits(features) for part in (split, *split.rehearsals)]
+def generators(study: Study, scheme: Any, features: str) -> Arrays:
+    """Return the generators of everyone who enrolls in any split or rehearsal, under names such as `SPLIT_KEY/w1`.
 
-    def train(part: Split) -> Arrays:
-        trained = scheme.pretrain(part.evaluation.enrolled, part.evaluation.rngs())
-        return {f"{part.key}/{name}": weights for name, weights in trained.items()}
+    The shape plays no part in training. So the study keeps the generators, and all shapes of `scheme` share them.
+    """
 
-    return {name: weights for trained in in_threads(train, parts) for name, weights in trained.items()}
+    def train(split: Split) -> Arrays:
+        trained = scheme.pretrain(split.evaluation.enrolled, split.evaluation.rngs())
+        return {f"{split.key}/{name}": weights for name, weights in trained.items()}
+
+    key = digest(repr((features, replace(scheme, o=1))).encode())
+    if key not in study.generators:
+        splits = [study.split(features, repeat) for repeat in range(study.protocol.repeats)]
+        trained = in_threads(train, [part for split in splits for part in (split, *split.rehearsals)])
+        study.generators[key] = {name: weights for of_split in trained for name, weights in of_split.items()}
+    return study.generators[key]
 
 
-def with_pretrained(split: Split, pretrained: Arrays) -> Split:
-    prefix = f"{split.key}/"
-    own = {name.removeprefix(prefix): weights for name, weights in pretrained.items() if name.startswith(prefix)}
-    rehearsals = tuple(with_pretrained(rehearsal, pretrained) for rehearsal in split.rehearsals)
-    return replace(split, evaluation=replace(split.evaluation, pretrained=own), rehearsals=rehearsals)
+def split_for(study: Study, configuration: Configuration, repeat: int) -> Split:
+    """Return a split with the configuration's feature vectors and, for the paper's scheme, its trained generators."""
+    split = study.split(configuration.features, repeat)
+    if not configuration.is_papers:
+        return split
+    return _with_generators(split, generators(study, configuration.scheme, configuration.features))
 
 
-def ablation(scheme: Any, study: Study) -> pd.DataFrame:
-    """The EER at the paper's best shape as one setting at a time is varied, for each feature type and a few splits."""
+def _with_generators(split: Split, trained: Arrays) -> Split:
+    people = replace(split.evaluation, pretrained=within(trained, split.key))
+    rehearsals = tuple(_with_generators(rehearsal, trained) for rehearsal in split.rehearsals)
+    return replace(split, evaluation=people, rehearsals=rehearsals)
 
-    def vary(case: tuple[str, int]) -> Iterator[dict[str, Any]]:
+
+def ablation(study: Study, scheme: Any) -> pd.DataFrame:
+    """Vary one training setting of `scheme` at a time, and measure the EER at the paper's best shape.
+
+    Returns:
+        A table with the columns `features`, `repeat`, `setting`, `value` and `EER`, for the first few splits.
+    """
+
+    def vary(case: tuple[str, int]) -> pd.DataFrame:
         features, repeat = case
-        kind = study.features[features]
-        shaped = replace(scheme, o=paper_shape(kind.space.kind == "bits", kind.length))
-        people, eers = study.split(features, repeat).evaluation.at_most(PEOPLE), {}
+        shaped = replace(scheme, o=paper_shape(study.has_bits(features), study.lengths[features]))
+        people = study.split(features, repeat).evaluation.at_most(ABLATION_PEOPLE)
+        eers = {}  # the unvaried scheme turns up once for each setting
+        rows = []
         for setting, values in VARIATIONS.items():
             for value in sorted({*values, getattr(shaped, setting)}):
                 varied = replace(shaped, **{setting: value})
                 if varied not in eers:
                     trained = replace(people, pretrained=varied.pretrain(people.enrolled, people.rngs()))
                     eers[varied] = score(varied, trained).eer
-                yield {"features": features, "repeat": repeat, "setting": setting, "value": value, "EER": eers[varied]}
+                rows.append((features, repeat, setting, value, eers[varied]))
+        return pd.DataFrame(rows, columns=["features", "repeat", "setting", "value", "EER"])
 
-    cases = product(study.features, range(min(SPLITS, study.protocol.repeats)))
-    return pd.concat(in_threads(lambda case: pd.DataFrame(vary(case)), cases), ignore_index=True)
+    cases = product(study.features, range(min(ABLATION_SPLITS, study.protocol.repeats)))
+    return pd.concat(in_threads(vary, cases), ignore_index=True)

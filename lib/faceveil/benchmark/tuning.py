@@ -7,17 +7,19 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from faceveil.benchmark.configuration import Configuration
 from faceveil.core import metrics
 from faceveil.core.cohort import Cohort
 from faceveil.core.metrics import Rates
 from faceveil.core.protocols import Split
 from faceveil.core.scores import Scores
 from faceveil.schemes.scoring import STOLEN_TOKEN, score
+
+if TYPE_CHECKING:
+    from faceveil.benchmark.configuration import Configuration
 
 MAX_FNMR = 0.05
 EER_ALLOWANCE = 0.01
@@ -42,7 +44,7 @@ def choose_settings(configuration: Configuration, rehearsals: Sequence[Split], f
     if scheme.fixed_threshold is None:
         eers = [rehearse(replace(scheme, **choice), smaller, COMPARISONS_FOR_EER).eer for choice in choices]
         good_enough = np.array(eers) <= min(eers) + EER_ALLOWANCE
-        return Choice(choices[good_enough.argmax()])
+        return Choice(choices[int(good_enough.argmax())])
 
     def rates_at(rung: int) -> Rates:
         scores = rehearse(replace(scheme, **choices[rung]), smaller, int(FALSE_MATCHES / fmr))

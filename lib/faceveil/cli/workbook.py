@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from faceveil.cli.parsing import command, count
 
 if TYPE_CHECKING:
-    from faceveil.workbook.params import Params
+    from faceveil.core.params import Params
 
 
 def add_commands(commands: Any) -> None:
@@ -36,28 +36,31 @@ def add_commands(commands: Any) -> None:
 def _run(options: argparse.Namespace) -> None:
     from joblib import cpu_count
 
-    from faceveil.workbook import places
-    from faceveil.workbook.folder import COMPARISON
+    from faceveil.core.packing import from_array
+    from faceveil.workbook.notebooks import COMPARISON
+    from faceveil.workbook.places import USUAL_STUDY
     from faceveil.workbook.runner import Runner
 
     params, run_dir = _parameters(options)
-    source, study = places.source_of(params), options.params.stem if options.params else places.USUAL_STUDY
-    folder = places.folder_at(run_dir) if run_dir else places.folder_for(source, study)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    executed = Runner(params, folder, source, jobs=options.jobs or cpu_count(), scheduler=options.scheduler).run()
+    runner = Runner(params, run_dir, options.params.stem if options.params else USUAL_STUDY)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the kernels are ended too
+    runner.run(options.jobs or cpu_count(), options.scheduler)
 
     width = min(shutil.get_terminal_size().columns, 100)
-    for item in folder.fresh(COMPARISON).report:
-        if item["section"] == "answer":
-            print("", *(textwrap.fill(line, width) for line in item["text"].splitlines()), "", sep="\n")
-    print(f"Executed {executed} notebook{'s' * (executed > 1)}." if executed else "Everything was up to date.")
-    print(f"Report: {folder.path / 'report.html'}")
+    answer = from_array(runner.folder.load(COMPARISON)["answer"])
+    print("", *(textwrap.fill(line, width) for line in answer.splitlines()), "", sep="\n")
+    plural = "s" if runner.executed > 1 else ""
+    print(f"Executed {runner.executed} notebook{plural}." if runner.executed else "Everything was up to date.")
+    print(f"Report: {runner.folder.path / 'report.html'}")
 
 
 def _parameters(options: argparse.Namespace) -> tuple[Params, str | Path | None]:
-    """And the run folder. `-p` comes before the parameter file, and that before the notebooks' parameter cells."""
+    """Return the parameters and any run folder that is named.
+
+    `-p` overrides the parameter file, and that overrides the notebooks' parameter cells.
+    """
+    from faceveil.core.params import PATHS, parse_yaml, read_params, validated
     from faceveil.workbook.notebooks import saved_values
-    from faceveil.workbook.params import PATHS, parse_yaml, read_params, validated
     from faceveil.workbook.places import workbook_root
 
     given = read_params(options.params) if options.params else {}
@@ -69,12 +72,11 @@ def _parameters(options: argparse.Namespace) -> tuple[Params, str | Path | None]
     params = validated(saved | given)
     for key in saved.keys() - given.keys():
         print(f"From a notebook's parameter cell: {key} = {saved[key]!r}")
-    start = {key: Path.cwd() if key in given else workbook_root() for key in PATHS}
-    paths = {
-        key: start[key] / Path(path).expanduser()
-        for key in PATHS
-        if (path := getattr(params, key)) not in (None, "orl")
-    }
+    paths = {}
+    for key, path in params.model_dump(include=set(PATHS)).items():
+        if path not in (None, "orl"):
+            start = Path.cwd() if key in given else workbook_root()
+            paths[key] = start / Path(path).expanduser()
     return params.updated(**paths), options.out.absolute() if options.out else run_dir
 
 

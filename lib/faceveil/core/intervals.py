@@ -103,6 +103,11 @@ def rate_interval(
     return Interval(min(low, rate), max(high, rate))
 
 
+def mean_of_draws(draws: Array) -> Array:
+    """Average splits x draws over the splits. A draw that holds none of a split's people leaves that split out."""
+    return np.ma.masked_invalid(draws).mean(0).filled(np.nan)
+
+
 def difference_interval(difference: float, first: Array, second: Array, unseen: float) -> Interval:
     """For the difference of two rates on the same people, from their draws. Either may have the unseen errors."""
     differences = (first - second)[np.isfinite(first - second)]

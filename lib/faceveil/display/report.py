@@ -2,12 +2,18 @@
 
 import io
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jinja2 import Template
 from PIL import Image
+
+from faceveil.core.version import versions
+from faceveil.display.catalogue import exhibits
+
+if TYPE_CHECKING:
+    from faceveil.result import Result
 
 PIXELS_FOR_EACH_POINT = 150 / 96  # of the figures, against the page's
 KINDS = ("text", "cards", "figure", "table")  # in the order in which a section shows them
@@ -53,13 +59,18 @@ SECTIONS = {
 }
 
 
-def report_page(
-    items: Iterable[Mapping[str, Any]],
-    read: Callable[[str], bytes],
-    versions: Mapping[str, str],
-    not_run: Sequence[str] = (),
-) -> str:
-    """Of two items with one name, the later counts. `read` gives the content of a file that an item has rendered."""
+def report_page(result: Result) -> str:
+    return report_files(result)["report.html"].decode()
+
+
+def report_files(result: Result) -> dict[str, bytes]:
+    """Return report.html and the files of all its tables and figures, by their paths in a run folder."""
+    rendered = [exhibit.render() for exhibit in exhibits(result)]
+    files = {name: content for _, own in rendered for name, content in own.items()}
+    return files | {"report.html": _page([item for item, _ in rendered if item], files.__getitem__).encode()}
+
+
+def _page(items: Iterable[Mapping[str, Any]], read: Callable[[str], bytes]) -> str:
     by_name = {(item["kind"], item["name"]): dict(item) for item in items}
     for (kind, name), item in by_name.items():
         if kind == "figure":
@@ -77,7 +88,7 @@ def report_page(
         if own := [item for item in by_name.values() if item["section"] == name]:
             sections[name] = SECTIONS[name], sorted(own, key=lambda item: KINDS.index(item["kind"]))
     template = Template(Path(__file__).with_name("report.html.j2").read_text("utf-8"), autoescape=True)
-    return template.render(answer=answer, picture=picture, sections=sections, not_run=not_run, versions=versions)
+    return template.render(answer=answer, picture=picture, sections=sections, versions=versions())
 
 
 def _panels(png: bytes, rows: int, columns: int, count: int) -> list[dict[str, Any]]:

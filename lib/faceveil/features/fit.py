@@ -1,53 +1,51 @@
-"""Fit the extractors of one split."""
+"""Fit the feature extractors of one split."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
 
 from faceveil.core.arrays import Array
 from faceveil.core.space import Space
-from faceveil.features.binary import Evolution, evolve_code
+from faceveil.features.binary import evolve_code
 from faceveil.features.extractor import Extractor
-from faceveil.features.pca import Eigenfaces, fit_eigenfaces
+from faceveil.features.pca import fit_eigenfaces
+
+if TYPE_CHECKING:
+    from faceveil.core.params import Params
 
 FITTED = ("pca", "binary")  # every other feature type is an embedding, which is only brought to unit length
+USUAL_PCA_SIZE = 100
 
 
-@dataclass(frozen=True)
-class FeatureSettings:
-    """docs/parameters.md explains each."""
-
-    features: tuple[str, ...]
-    pca_size: int = 100
-    pca_whitening: float = 0.25
-    binary_size: int = 200
-    ga_generations: int = 20
-    scale_features: bool = True
-
-    @property
-    def needs_fitting(self) -> bool:
-        return any(name in FITTED for name in self.features)
+def needs_fitting(params: Params) -> bool:
+    return any(name in FITTED for name in params.features)
 
 
-class Fitted(NamedTuple):
-    extractors: dict[str, Extractor]
-    eigenfaces: Eigenfaces | None
-    evolution: Evolution | None
+def fit_extractors(inputs: Array, people: Array, params: Params, rng: Generator) -> dict[str, Extractor]:
+    """Return an extractor for each of `params.features`.
 
-
-def fit_extractors(inputs: Array, people: Array, settings: FeatureSettings, rng: Generator) -> Fitted:
-    """From the samples that may be fitted on (pictures or embeddings), and the person in each."""
-    scaled = settings.scale_features
-    extractors = dict.fromkeys(settings.features, Extractor(np.zeros(1), None, Space("real", scaled)))
-    if not settings.needs_fitting:
-        return Fitted(extractors, None, None)
-    eigenfaces, evolution = fit_eigenfaces(inputs, settings.pca_size), None
+    Args:
+        inputs: the N samples that may be fitted on, as N x height x width pictures or N x n embeddings.
+        people: the number of the person in each of the N samples.
+        params: the feature types and their sizes.
+        rng: the randomness of the genetic algorithm.
+    """
+    scaled = params.scale_features
+    extractors = dict.fromkeys(params.features, Extractor(np.zeros(1), None, Space("real", scaled)))
+    if not needs_fitting(params):
+        return extractors
+    eigenfaces = fit_eigenfaces(inputs, params.pca_size or USUAL_PCA_SIZE)
     if "pca" in extractors:
-        extractors["pca"] = eigenfaces.extractor(whitening=settings.pca_whitening, scaled=scaled)
+        extractors["pca"] = eigenfaces.extractor(whitening=params.pca_whitening, scaled=scaled)
     if "binary" in extractors:
-        bits, generations = settings.binary_size, settings.ga_generations
-        evolution = evolve_code(eigenfaces, inputs, people, bits=bits, generations=generations, rng=rng, scaled=scaled)
-        extractors["binary"] = evolution.extractor
-    return Fitted(extractors, eigenfaces, evolution)
+        extractors["binary"] = evolve_code(
+            eigenfaces,
+            inputs,
+            people,
+            bits=params.binary_size,
+            generations=params.ga_generations,
+            rng=rng,
+            scaled=scaled,
+        ).extractor
+    return extractors

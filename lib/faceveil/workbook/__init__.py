@@ -1,1 +1,1 @@
-"""The run folder, the order of stages, and their execution by papermill."""
+"""The bookkeeping behind the notebooks: the run folder, its stages, and executing them with papermill."""

@@ -1,204 +1,185 @@
 """A run folder, which never lets a stale result pass for a fresh one.
 
-Each stage ends by writing a stamp: its parameters, the ids of its inputs, and its own id, a hash of those and of
-what it made. All that a stage makes is kept under its digest in stages/content, so a stamp can only lead to its own
-results. The files that users see are copies of those of the fresh stamps, where a later stage's win.
+Each stage is one file in stages/, an .npz that is renamed into place once it is whole. It holds the stage's stamp, the
+arrays that later stages need, and the files that it made for the user. The stamp names the ids of the stages that it
+was made from, so a stage is stale as soon as one of those has another id. The user sees the files of the fresh stages.
 """
 
+import hashlib
 import json
-import re
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from filelock import FileLock
 
-from faceveil.core.arrays import Array, Arrays, from_bytes
+from faceveil.core.arrays import Array, to_bytes
 from faceveil.core.errors import FaceveilError
-from faceveil.workbook import earlier
-from faceveil.workbook.ledger import Ledger, digest, write_privately
+from faceveil.core.files import Receipt, digest, write_privately
+from faceveil.core.packing import as_array, from_array
+from faceveil.core.version import __version__
 
-DATA, FEATURES, GAN, SWEEP, EER, SECURITY, COMPARISON = STAGES = (
-    *("01_data", "02_features", "03_gan_training", "04_projection_sweep"),
-    *("05_eer_roc", "06_security", "07_comparison"),
-)
-SUMMARIES = ("report.html", "manifest.json")
-DIGEST = re.compile(r"[0-9a-f]{24}")
 LARGE_FILE_BYTES = 32 * 2**20
 
 
+class Stamp(NamedTuple):
+    """What a stage was made from, and what it holds."""
+
+    id: str  # a hash of the stage's arrays and of the fields below, except for the time
+    asked: dict[str, Any]  # what the stage was told to do, such as its own parameters
+    inputs: dict[str, str]  # the id of each stage that it read
+    files: dict[str, str]  # the digest of each file for the user, by its path in the run folder
+    params: Mapping[str, Any]  # the parameters that later notebooks inherit
+    seconds: float
+
+
 @dataclass(frozen=True)
-class Stamp:
-    name: str
-    id: str = ""  # empty once it is withdrawn
-    asked: dict[str, Any] = field(default_factory=dict)  # the stage's own parameters, as they were given
-    params: dict[str, Any] = field(default_factory=dict)  # all parameters so far, as they were settled
-    inputs: dict[str, str] = field(default_factory=dict)  # the ids of the stages that it read
-    saved: dict[str, str] = field(default_factory=dict)  # the digests of arrays for later stages
-    files: dict[str, str] = field(default_factory=dict)  # the digests of files for users, by their paths
-    facts: dict[str, Any] = field(default_factory=dict)
-    report: list[dict[str, Any]] = field(default_factory=list)
-    seconds: float = 0
-    code: str = ""  # a hash of the code that ran, which only `faceveil run` can vouch for
-
-
-@dataclass
-class Changes:
-    """What a commit did besides, which the user should be told."""
-
-    outdated: list[str] = field(default_factory=list)
-    set_aside: list[str] = field(default_factory=list)
-
-
-def part_name(configuration: str) -> str:
-    return f"{SWEEP}-{configuration}"
-
-
-def stage_of(name: str) -> str:
-    return name.partition("-")[0]
-
-
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path, self.stages = path, path / "stages"
-        self._ledger, self._content = Ledger(path), path / "stages" / "content"
+    """The results of one release of faceveil on one data set. `source` is that data set's `path` and `fingerprint`."""
 
+    path: Path
+
+    @property
+    def stages(self) -> Path:
+        return self.path / "stages"
+
+    @property
     def source(self) -> dict[str, str] | None:
-        """The `path` and `fingerprint` of the data that this folder studies. None if it is no run folder."""
-        return self._ledger.read()["source"] if self._ledger.path.is_file() else earlier.source(self.path)
+        """The data that this folder studies, or None unless it is a run folder of this release."""
+        return json.loads(self._mark.read_bytes()) if self._mark.is_file() else None
 
     def objection(self, source: Mapping[str, str]) -> str:
-        """Why a study of this data may not go here, or "" if it may."""
-        if present := self.source():
+        """Return the reason why a study of this data may not go here, or "" if it may."""
+        if present := self.source:
             if source["path"] == present["path"] or source["fingerprint"] == present["fingerprint"]:
                 return ""
             return f"{self.path} holds a study of {present['path']}, which this would replace: choose a new folder"
         if self.path.is_file() or any(not path.is_dir() and path.suffix != ".part" for path in self.path.rglob("*")):
-            return f"{self.path} holds other files, and is no run folder: choose a new folder"
+            return f"{self.path} holds other files, or the results of another release: choose a new folder"
         return ""
 
-    @property
-    def is_of_earlier_release(self) -> bool:
-        return not self._ledger.path.exists() and earlier.source(self.path) is not None
-
     def create(self, source: Mapping[str, str]) -> None:
+        """Make this a private run folder for the data, unless there is an objection."""
         if objection := self.objection(source):
             raise FaceveilError(objection)
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
-        if self._ledger.path.exists():
-            with self.lock():
-                self._ledger.start(source, self._ledger.read()["written"])
-        else:
-            earlier.set_aside(self.path, lambda: self._ledger.start(source, {}))
+        write_privately(self._mark, json.dumps(source).encode())
 
-    def lock(self, name: str = "stamps") -> FileLock:
+    def lock(self, name: str = "stages") -> FileLock:
         return FileLock(self.stages / f"{name}.lock", mode=0o600, is_singleton=True)
 
-    def stamp(self, name: str) -> Stamp | None:
-        try:
-            return Stamp(**json.loads((self.stages / "stamps" / f"{name}.json").read_bytes()))
-        except FileNotFoundError:
-            return None
-
-    def stamps(self) -> list[Stamp]:
-        """In the order of the stages."""
-        names = sorted(path.stem for path in self.stages.glob("stamps/0*.json"))
-        return [stamp for name in names if (stamp := self.stamp(name))]
-
-    def fresh(self, name: str) -> Stamp:
-        """The stamp of a stage whose results can be used. Otherwise the error names the notebook to run."""
-        stamp, number = self.stamp(name), name[:2]
-        if stamp and stamp.id:
-            return stamp
-        if stamp is None:
-            if self.is_of_earlier_release:
-                raise FaceveilError(f"{self.path} is from an earlier release of faceveil: run it again, from 01")
-            what = name.replace(part_name(""), "04 for ") if "-" in name else number
-            raise FaceveilError(f"{self.path} has no results of {what} yet: run the notebooks up to {number} in order")
-        for source, source_id in stamp.inputs.items():
-            if self.fresh(source).id != source_id:
-                raise FaceveilError(f"{number} is older than {source[:2]}: run {number}")
-        raise FaceveilError(f"{number} is out of date or did not finish: run {number}")
-
-    def is_fresh(self, name: str) -> bool:
-        return bool((stamp := self.stamp(name)) and stamp.id)
-
-    def is_whole(self, stamp: Stamp) -> bool:
-        return all((self._content / name).exists() for name in (*stamp.saved.values(), *stamp.files.values()))
-
-    def read(self, content_digest: str) -> bytes:
-        return _read(self._content / content_digest)
-
-    def load(self, stamp: Stamp, key: str) -> Arrays:
-        return dict(_arrays(self._content / stamp.saved[key]))
-
-    def open(self, stamp: Stamp, key: str) -> Mapping[str, Array]:
-        """Like `load`, but the arrays of a large file are read whenever they are asked for, and not kept."""
-        path = self._content / stamp.saved[key]
-        is_large = path.exists() and path.stat().st_size > LARGE_FILE_BYTES
-        return np.load(path) if is_large else self.load(stamp, key)
-
-    def commit(self, stamp: Stamp, contents: Mapping[str, bytes]) -> Changes:
-        """Stamp a stage, withdraw whatever that makes stale, and publish. `contents` is by digest."""
+    def stamps(self) -> dict[str, Stamp]:
+        """Return the stamps of all stages, fresh or stale, in the order of the notebooks."""
+        if not self.source:
+            return {}
+        stamps = {}
         with self.lock():
-            for source, source_id in stamp.inputs.items():
-                if self.fresh(source).id != source_id:
-                    raise FaceveilError(f"{source[:2]} has changed meanwhile: run this notebook from the top")
-            for name, content in contents.items():
-                if not (self._content / name).exists():
-                    write_privately(self._content / name, content)
-            old = self.stamp(stamp.name)
-            return self._settle(stamp, keep_summaries=bool(old and old.id == stamp.id))
+            for path in sorted(self.stages.glob("*.stage")):
+                status = path.stat()
+                stamps[path.stem] = _read_stamp(path, status.st_ino, status.st_mtime_ns)
+        return stamps
 
-    def withdraw(self, name: str) -> Changes:
+    def fresh(self) -> dict[str, Stamp]:
+        """Return the stamp of each stage whose results can be used, in the order of the notebooks."""
+        stamps = self.stamps()
+        return {name: stamp for name, stamp in stamps.items() if not self._why_stale(name, stamps)}
+
+    def require(self, name: str) -> Stamp:
+        """Return the stamp of a fresh stage, or raise an error that names the notebook to run."""
+        stamps = self.stamps()
+        if reason := self._why_stale(name, stamps):
+            raise FaceveilError(reason)
+        return stamps[name]
+
+    def load(self, name: str) -> Mapping[str, Array]:
+        """Return the arrays of a stage. Those of a large one are read whenever they are asked for, to spare memory."""
+        arrays = np.load(self._file(name))
+        return arrays if self._file(name).stat().st_size > LARGE_FILE_BYTES else dict(arrays)
+
+    def save(
+        self,
+        name: str,
+        asked: dict[str, Any],
+        inputs: dict[str, str],
+        arrays: Mapping[str, Array],
+        files: Mapping[str, bytes],
+        params: Mapping[str, Any] = {},
+        seconds: float = 0,
+    ) -> None:
+        """Write a stage in place of any earlier one of its name, and bring the user's files up to date."""
+        digests = {path: digest(content) for path, content in files.items()}
+        content_hash = hashlib.sha256(as_array([asked, inputs, digests, params]))
+        for array in arrays.values():
+            content_hash.update(array.tobytes())
+        stamp = Stamp(content_hash.hexdigest(), asked, inputs, digests, params, round(seconds, 2))
+        packed_files = {f"files/{path}": np.frombuffer(content, np.uint8) for path, content in files.items()}
         with self.lock():
-            return self._settle(Stamp(name), keep_summaries=False)
+            write_privately(self._file(name), to_bytes({**arrays, **packed_files, "stamp": as_array(stamp)}))
+            self.publish()
 
-    def publish(self, also: Mapping[str, bytes] = {}) -> list[str]:
-        """Put back any of our files that is missing, and write these beside them. Returns what was set aside."""
+    def remove(self, names: Iterable[str]) -> None:
+        """Delete these stages, and with them the user's files that they made."""
         with self.lock():
-            return self._publish(self.stamps(), also, SUMMARIES)
+            for name in names:
+                self._file(name).unlink(missing_ok=True)
+            self.publish()
 
-    def _settle(self, changed: Stamp, *, keep_summaries: bool) -> Changes:
-        stamps = dict(sorted(({stamp.name: stamp for stamp in self.stamps()} | {changed.name: changed}).items()))
-        outdated = []
-        for name, stamp in stamps.items():
-            is_older = any(stamps[source].id != source_id for source, source_id in stamp.inputs.items())
-            plan = stamps[SWEEP].facts.get("parts") if stage_of(name) != name else None
-            if stamp.id and (is_older or (plan is not None and plan.get(name) != stamp.asked)):
-                stamps[name] = Stamp(name, inputs=stamp.inputs)
-                outdated.append(name)
-        # The latest go first, so that a kill never leaves a fresh stamp on top of a changed one.
-        for name in (*reversed(outdated), changed.name):
-            write_privately(self.stages / "stamps" / f"{name}.json", json.dumps(asdict(stamps[name])).encode())
-        set_aside = self._publish(list(stamps.values()), {}, SUMMARIES if keep_summaries and not outdated else ())
-        needed = {name for stamp in stamps.values() for name in (*stamp.saved.values(), *stamp.files.values())}
-        for path in self._content.glob("*"):
-            if DIGEST.fullmatch(path.name) and path.name not in needed:
-                path.unlink()
-        return Changes(outdated, set_aside)
+    def publish(self) -> None:
+        """Make the files that the user sees those of the fresh stages. Where two have the same file, the later wins."""
+        with self.lock():
+            receipt = Receipt(self.path, self.stages / "written.sha256")
+            fresh = self.fresh()
+            makers = {path: name for name, stamp in fresh.items() for path in stamp.files}
+            wanted = {(path, fresh[name].files[path]) for path, name in makers.items()}
+            outdated = {path for path, _ in receipt.read() ^ wanted}
+            outdated |= {path for path in makers if not (self.path / path).exists()}
 
-    def _publish(self, stamps: list[Stamp], also: Mapping[str, bytes], keep: tuple[str, ...]) -> list[str]:
-        wanted = {path: name for stamp in stamps for path, name in stamp.files.items()}
-        extra = {digest(content): content for content in also.values()}
-        wanted |= {path: digest(content) for path, content in also.items()}
-        return self._ledger.publish(wanted, lambda name: extra[name] if name in extra else self.read(name), keep)
+            for users_file in receipt.users_files(outdated):
+                _set_aside(users_file)
+            for path in outdated:
+                (self.path / path).unlink(missing_ok=True)
+                if path in makers:
+                    receipt.add_files({path: np.load(self._file(makers[path]))[f"files/{path}"].tobytes()})
+            receipt.write(wanted)
+
+    @property
+    def _mark(self) -> Path:
+        """Each release has a mark of its own, so that it takes another's run folder for other files."""
+        return self.stages / f"faceveil-{__version__}.json"
+
+    def _file(self, name: str) -> Path:
+        return self.stages / f"{name}.stage"
+
+    def _why_stale(self, name: str, stamps: Mapping[str, Stamp]) -> str:
+        """Return a sentence that names the first notebook to run before this stage can be used, or "" if it can."""
+        number = name[:2]
+        if name not in stamps:
+            return f"{self.path} has no results of {number} yet: run the notebooks up to {number} in order"
+        for source, source_id in stamps[name].inputs.items():
+            if reason := self._why_stale(source, stamps):
+                return reason
+            if stamps[source].id != source_id:
+                return f"{number} is older than {source[:2]}: run {number}"
+        return ""
 
 
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        raise FaceveilError("an earlier notebook's results have changed: run this notebook from the top") from None
+@lru_cache(maxsize=4096)  # every save reads all stamps, of which a run may have hundreds
+def _read_stamp(path: Path, *version: int) -> Stamp:
+    """`version` is anything that changes when the file does."""
+    return Stamp(*from_array(np.load(path)["stamp"]))
 
 
-@lru_cache(maxsize=8)  # one kernel runs many notebooks, and content that is named by its digest cannot change
-def _arrays(path: Path) -> Arrays:
-    arrays = from_bytes(_read(path))
-    for array in arrays.values():
-        array.flags.writeable = False
-    return arrays
+def _set_aside(path: Path) -> None:
+    """Give a user's file that is in the way a free name, such as report.yours.html, and say so."""
+    for number in count(1):
+        free = path.with_stem(f"{path.stem}.yours{number if number > 1 else ''}")
+        if not free.exists(follow_symlinks=False):
+            path.rename(free)
+            print(f"A file of yours was in the way, and is now {free.name} in {free.parent}.", file=sys.stderr)
+            return

@@ -9,10 +9,13 @@ import signal
 import sys
 import tempfile
 import threading
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL
-from typing import Any, NamedTuple
+from typing import Any
 
 import nbformat
 import papermill
@@ -28,25 +31,17 @@ from faceveil.workbook.notebooks import DRIVEN
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 LONGEST_SOCKET_FOLDER = 60  # a socket's whole path must stay under about 100 bytes
-# Frozen, the imports' objects are not walked again by every collection.
+WARM_UP = "import faceveil.workbook.stage"
+# Empties a kernel. Once they are frozen, the imports' objects are not walked again by every garbage collection.
 EMPTY = "get_ipython().reset(new_session=False); import gc as _gc; _gc.collect(); _gc.freeze()"
 
 
-class Task(NamedTuple):
-    name: str
-    notebook: Path
-    parameters: dict[str, Any]
-    scratch: Path  # a private folder
-
-
-class Executed(NamedTuple):
-    name: str
-    notebook: bytes  # with its outputs, also where it failed
-    failure: str
+type Executed = tuple[bytes, str]  # a notebook with its outputs, and why it failed or else ""
+type Submit = Callable[[Path, dict[str, Any], Path], Future[Executed]]  # takes the arguments of `Kernel.execute`
 
 
 class _LastingClient(AsyncKernelClient):
-    """It stays connected from one notebook to the next."""
+    """A client that stays connected to its kernel from one notebook to the next."""
 
     is_ready = False
 
@@ -61,7 +56,10 @@ class _LastingClient(AsyncKernelClient):
 
 
 class Kernel(AsyncKernelManager):
-    """A user's `python3` kernel may be another environment's, and parallel kernels would race for TCP ports."""
+    """A kernel of this very Python, since a user's `python3` kernel may be another environment's.
+
+    It listens on a private socket file, because kernels that start together would race for TCP ports.
+    """
 
     def __init__(self, cwd: Path, cores: int) -> None:
         super().__init__(client_factory=_LastingClient)
@@ -71,9 +69,7 @@ class Kernel(AsyncKernelManager):
         if os.name == "posix":
             self.transport, self.ip = "ipc", f"{self._sockets.name}/kernel"
         environment = os.environ | ONE_THREAD | {"LOKY_MAX_CPU_COUNT": str(cores), "PYTHONNOUSERSITE": "1", DRIVEN: "1"}
-        run_sync(self.start_kernel)(
-            cwd=str(cwd), env=environment, stdout=DEVNULL, stderr=DEVNULL
-        )  # cells report errors
+        run_sync(self.start_kernel)(cwd=str(cwd), env=environment, stdout=DEVNULL, stderr=DEVNULL)
         self._client = super().client()
 
     @property
@@ -85,20 +81,22 @@ class Kernel(AsyncKernelManager):
         return self._client
 
     def send(self, code: str) -> None:
-        """It runs before whatever is sent next. Nobody waits for it, or hears of its errors."""
+        """Queue code to run before the next notebook, without waiting for it or hearing of its errors."""
         self._client.start_channels()
         run_sync(self._client.wait_for_ready)(120)
         self._client.execute(code, silent=True, stop_on_error=False)
 
-    def execute(self, task: Task) -> Executed:
+    def execute(self, path: Path, parameters: dict[str, Any], private_folder: Path) -> Executed:
+        """Execute a notebook with these parameters. Its outputs may show faces, so they go to `private_folder`."""
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         failure = ""
-        with tempfile.TemporaryDirectory(dir=task.scratch) as scratch:
-            output = Path(scratch, task.notebook.name)
+        with tempfile.TemporaryDirectory(prefix="executing-", dir=private_folder) as scratch:
+            output = Path(scratch, path.name)
             try:
                 papermill.execute_notebook(
-                    *(str(path).replace("{", "{{").replace("}", "}}") for path in (task.notebook, output)),
-                    parameters=task.parameters,
+                    _literally(path),
+                    _literally(output),
+                    parameters=parameters,
                     progress_bar=False,
                     stderr_file=sys.stderr,  # the progress bars of long cells
                     request_save_on_cell_execute=False,
@@ -113,9 +111,10 @@ class Kernel(AsyncKernelManager):
                 failure = "its kernel died, perhaps out of memory; try --jobs 1"
             notebook = nbformat.reader.reads(output.read_text("utf-8"))
         keep_still_pictures({"type": "notebook", "content": notebook})
-        return Executed(task.name, nbformat.v4.writes(notebook).encode(), " ".join(failure.split()))
+        return nbformat.v4.writes(notebook).encode(), " ".join(failure.split())
 
     def kill(self) -> None:
+        """End the kernel and its workers at once."""
         if (process := getattr(self.provisioner, "process", None)) and process.poll() is None:
             with suppress(ProcessLookupError):  # a kernel leads a process group, which holds its workers
                 os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
@@ -123,35 +122,61 @@ class Kernel(AsyncKernelManager):
         self._sockets.cleanup()
 
 
-class Kernels:
-    """One for each thread that asks."""
+@contextmanager
+def submitting(cwd: Path, jobs: int, scheduler: str | None) -> Iterator[Submit]:
+    """Yield a function that starts a notebook, in one of `jobs` kernels here or else on a Dask cluster."""
+    if scheduler:
+        with _dask_client(scheduler) as client:
+            yield partial(client.get_executor(pure=False).submit, _execute_once, cwd, jobs)
+        return
 
-    def __init__(self, cwd: Path, cores: int) -> None:
-        self._options, self._is_closed = (cwd, cores), False
-        self._by_thread: dict[int, Kernel] = {}
+    # The kernels are the processes that work, so threads are enough to drive them.
+    threads = ThreadPoolExecutor(jobs)
+    kernels: dict[int, Kernel] = {}
+    is_closed = False
 
-    def own(self) -> Kernel:
-        if threading.get_ident() not in self._by_thread:
-            self._by_thread[threading.get_ident()] = Kernel(*self._options)
-        if self._is_closed:  # the run was interrupted while this kernel started
-            self.close()
+    def kernel_of_this_thread() -> Kernel:
+        thread = threading.get_ident()
+        if thread not in kernels:
+            kernels[thread] = Kernel(cwd, jobs)
+        if is_closed:  # the run was interrupted while this kernel started
+            kernels[thread].kill()
             raise InterruptedError
-        return self._by_thread[threading.get_ident()]
+        return kernels[thread]
 
-    def execute(self, task: Task) -> Executed:
-        return self.own().execute(task)
-
-    def close(self) -> None:
-        self._is_closed = True
-        for kernel in list(self._by_thread.values()):
+    try:
+        for _ in range(min(jobs, 2)):  # they load the library while this process checks the data
+            threads.submit(lambda: kernel_of_this_thread().send(WARM_UP))
+        yield partial(threads.submit, lambda *arguments: kernel_of_this_thread().execute(*arguments))
+    finally:
+        is_closed = True
+        threads.shutdown(wait=False, cancel_futures=True)
+        for kernel in list(kernels.values()):
             kernel.kill()
+        threads.shutdown()
 
 
-def execute_once(task: Task, cwd: Path, cores: int) -> Executed:
-    """In a kernel of its own, for a cluster's worker, which outlives the run and its code."""
+def _execute_once(cwd: Path, cores: int, *arguments: Any) -> Executed:
+    """Execute a notebook in a kernel of its own, since a cluster's worker outlives the run and its code."""
     kernel = Kernel(cwd, cores)
     try:
-        return kernel.execute(task)
+        return kernel.execute(*arguments)
     finally:
         kernel.kill()
         kernel.client().stop_channels()
+
+
+def _literally(path: Path) -> str:
+    """Escape the braces in a path, which papermill would fill in with parameters."""
+    return str(path).replace("{", "{{").replace("}", "}}")
+
+
+def _dask_client(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise FaceveilError("--scheduler needs Dask: in the project's folder run pip install '.[cluster]'") from None
+    try:
+        return Client(address, timeout=10)
+    except OSError, ValueError:
+        raise FaceveilError(f"no Dask scheduler answers at {address}: start one with 'dask scheduler'") from None

@@ -5,16 +5,13 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-from faceveil.workbook.folder import DATA, STAGES
-from faceveil.workbook.notebooks import code_cells, notebook, shipped
+from faceveil.workbook.notebooks import DATA, shipped
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def lay_out(root: Path) -> None:
     """Copy the notebooks and parameter files that are missing. Nothing is overwritten."""
-    for stage in STAGES:
-        code_cells(notebook(stage, root))  # refuses those of another release
     for folder, pattern in (("notebooks", "*.ipynb"), ("params", "*.yml")):
         (root / folder).mkdir(parents=True, exist_ok=True)
         for source in shipped(folder).glob(pattern):
@@ -23,14 +20,20 @@ def lay_out(root: Path) -> None:
 
 
 def keep_still_pictures(model: dict[str, Any], **_: Any) -> None:
-    """Before a notebook is saved. A widget dies with its kernel, and would open as an error in place of its picture."""
-    for cell in model["content"]["cells"] if model["type"] == "notebook" else []:
+    """Drop the widgets from a notebook that is about to be saved, and leave their still pictures.
+
+    A widget dies with its kernel, and would open as an error.
+    """
+    if model["type"] != "notebook":
+        return
+    for cell in model["content"]["cells"]:
         for output in cell.get("outputs", []):
             if "text/html" in output.get("data", {}):
                 output["data"].pop(WIDGET, None)
 
 
 def launch(root: Path, options: list[str]) -> NoReturn:
+    """Replace this process by JupyterLab, open on notebook 01 in `root`. `options` are passed on to it."""
     lay_out(root)
     os.chdir(root)
     # The environment's kernel, which is named python3 and runs `python`, must win over a user's own.

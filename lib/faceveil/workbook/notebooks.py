@@ -1,92 +1,100 @@
-"""The notebooks as files: where they are, their code, and the values that are saved in their parameter cells."""
+"""The notebooks: their names, their parameters, where they are, and what their parameter cells say."""
 
-import hashlib
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from faceveil.core.errors import FaceveilError
+from faceveil.core.files import digest
+from faceveil.core.params import PATHS, DataParams, FeatureParams, GanParams, Params, SecurityParams, SweepParams
+from faceveil.core.version import versions
 from faceveil.data import fingerprint
-from faceveil.workbook.folder import DATA, FEATURES, GAN, SECURITY, STAGES, SWEEP
-from faceveil.workbook.params import DataParams, FeatureParams, GanParams, Params, SecurityParams, SweepParams
+from faceveil.features.models import face_model
 
-PACKAGE = Path(__file__).parents[1]
-EDITION = 2  # in each notebook's metadata; those of another edition call a library that is not this one
-DRIVEN = "FACEVEIL_DRIVEN"  # set in the kernels of `faceveil run`
-GROUPS: dict[str, type[BaseModel]] = {
-    DATA: DataParams,
-    FEATURES: FeatureParams,
-    GAN: GanParams,
-    SWEEP: SweepParams,
-    SECURITY: SecurityParams,
+DATA = "01_data"
+FEATURES = "02_features"
+GAN = "03_gan_training"
+SWEEP = "04_projection_sweep"
+EER = "05_eer_roc"
+SECURITY = "06_security"
+COMPARISON = "07_comparison"
+# The notebooks of a run, with the parameters that each sets.
+STAGES: dict[str, list[str]] = {
+    DATA: list(DataParams.model_fields),
+    FEATURES: list(FeatureParams.model_fields),
+    GAN: list(GanParams.model_fields),
+    SWEEP: list(SweepParams.model_fields),
+    EER: [],
+    SECURITY: list(SecurityParams.model_fields),
+    COMPARISON: [],
 }
 # Notebook 04's names for one part of the sweep, and the parameters that say the same of a whole run.
 SELECTION = {"features": "features", "scheme": "schemes", "o": "shapes"}
-
-
-def own_keys(stage: str) -> list[str]:
-    return list(GROUPS[stage].model_fields) if stage in GROUPS else []
+EXECUTED = "+notebook"  # ends the name of a stage that holds an executed notebook
+DRIVEN = "FACEVEIL_DRIVEN"  # an environment variable that is set while `faceveil run` drives the notebooks
+PACKAGE = Path(__file__).parents[1]
 
 
 def shipped(folder: str) -> Path:
-    """`notebooks` or `params`: inside an installed wheel, or beside lib/ in a checkout."""
-    inside = PACKAGE / {"notebooks": "notebooks", "params": "studies"}[folder]
+    """Return the packaged `notebooks` or `params`, which lie inside an installed wheel or beside lib/ in a checkout."""
+    inside = PACKAGE / ("studies" if folder == "params" else folder)
     return inside if inside.is_dir() else PACKAGE.parents[1] / folder
 
 
 def notebook(stage: str, root: Path) -> Path:
-    """The user's own copy where `faceveil lab` has laid one, so that edits to it take effect."""
-    own = root / "notebooks" / f"{stage}.ipynb"
-    is_laid_out = own.exists() and not (root / "stages").exists()
-    return own if is_laid_out else shipped("notebooks") / own.name
+    """Return the user's own copy of a notebook if `faceveil lab` has laid one out, and otherwise the packaged one."""
+    copy = root / "notebooks" / f"{stage}.ipynb"
+    is_run_folder = (root / "stages").exists()  # whose notebooks are executed ones
+    return copy if copy.exists() and not is_run_folder else shipped("notebooks") / copy.name
 
 
-def code_cells(path: Path) -> list[tuple[bool, str]]:
-    """Whether each is the parameter cell, and its source."""
+def code_of(path: Path, *, parameters: bool) -> str:
+    """Return the source of a notebook's parameter cell, or that of all its other code cells."""
     try:
-        content = json.loads(path.read_bytes())
-        edition, cells = content["metadata"].get("faceveil", {}).get("edition"), content["cells"]
+        cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
     except ValueError, KeyError, TypeError:
         raise FaceveilError(f"{path} is no notebook: mend it, or move it away to get the packaged one") from None
-    if edition != EDITION:
-        raise FaceveilError(
-            f"{path} is from another release of faceveil: move the folder {path.parent} away, and copy any edits of "
-            "yours into the notebooks that faceveil lab then lays out"
-        )
-    code = [cell for cell in cells if cell["cell_type"] == "code"]
-    return [("parameters" in cell["metadata"].get("tags", []), "".join(cell["source"])) for cell in code]
+    wanted = [cell for cell in cells if ("parameters" in cell["metadata"].get("tags", [])) == parameters]
+    return "\n".join("".join(cell["source"]) for cell in wanted)
 
 
 def saved_values(root: Path) -> dict[str, Any]:
-    """The parameters, and 01's `run_dir`, that the notebooks' parameter cells set to anything but None."""
-    found: dict[str, Any] = {}
-    for stage in STAGES:
+    """Return the parameters, and the `run_dir` of 01, that the notebooks' parameter cells set to anything but None."""
+    saved = {}
+    for stage, keys in STAGES.items():
         path = notebook(stage, root)
-        values: dict[str, Any] = {}
-        for is_parameter_cell, source in code_cells(path):
-            try:
-                exec(source if is_parameter_cell else "", values)
-            except Exception as error:  # a user's cell can fail in any way
-                raise FaceveilError(
-                    f"the parameter cell of {path} fails ({type(error).__name__}: {error}): mend it"
-                ) from None
-        names = {key: key for key in own_keys(stage)} | ({"run_dir": "run_dir"} if stage == DATA else {})
-        for name, key in ((SELECTION if stage == SWEEP else {}) | names).items():
-            if values.get(name) is not None:
-                found[key] = values[name]
-    return found
+        source = code_of(path, parameters=True)
+        variables: dict[str, Any] = {}
+        try:
+            exec(source, variables)
+        except Exception as error:  # a user's cell can fail in any way
+            raise FaceveilError(f"the parameter cell of {path} fails ({error!r}): mend it") from None
+        further = {DATA: {"run_dir": "run_dir"}, SWEEP: SELECTION}.get(stage, {})
+        for variable, key in (further | {key: key for key in keys}).items():
+            if variables.get(variable) is not None:
+                saved[key] = variables[variable]
+    return saved
 
 
-def input_fingerprints(params: Params, source: dict[str, str]) -> dict[str, str]:
-    """A hash of each input of 01. `source` has that of the data already."""
-    found = {"data": source["fingerprint"]} | (
-        {"background": fingerprint(params.background)} if params.background else {}
-    )
-    for key in ("pairs", "groups"):
-        if path := getattr(params, key):
-            if not Path(path).expanduser().is_file():
-                raise FaceveilError(f"{key} names {path}, which is no file: give its path")
-            found[key] = hashlib.sha256(Path(path).expanduser().read_bytes()).hexdigest()
-    return found
+def asked_of(stage: str, params: Params) -> dict[str, Any]:
+    """Return a notebook's own parameters and, as `fingerprints`, a hash of each file that they name."""
+    asked = params.model_dump(include=set(STAGES[stage]))
+    fingerprints = {}
+    for key in PATHS:
+        path = asked.get(key)
+        if path and key in ("data", "background"):
+            fingerprints[key] = fingerprint(path)
+        elif path and Path(path).expanduser().is_file():
+            fingerprints[key] = digest(Path(path).expanduser().read_bytes())
+    for name in asked.get("features", []):
+        if model := face_model(name):
+            fingerprints[name] = model.identity
+    return asked | {"fingerprints": fingerprints}
+
+
+@cache
+def library_hash() -> str:
+    """Return a hash of the library's code and of its dependencies' versions, so that no result outlives them."""
+    sources = sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.j2")])
+    return digest(repr(versions()).encode() + b"".join(path.read_bytes() for path in sources))

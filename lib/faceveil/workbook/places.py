@@ -1,13 +1,14 @@
-"""Where the notebooks are, and which run folder a study goes to."""
+"""Where the workbook is, and which run folder a study goes to."""
 
 import re
 from itertools import count
 from pathlib import Path
+from typing import Any
 
-from faceveil.data import EMBEDDED, fingerprint, locate
-from faceveil.workbook.folder import DATA, RunFolder
-from faceveil.workbook.ledger import write_privately
-from faceveil.workbook.params import Params
+from faceveil.core.files import write_privately
+from faceveil.data import EMBEDDED, locate
+from faceveil.workbook.folder import RunFolder
+from faceveil.workbook.notebooks import DATA
 
 USUAL_STUDY = "paper"
 CHOSEN = "outputs/.chosen-run"  # notebook 01 writes its run folder here, and later notebooks follow it
@@ -15,7 +16,7 @@ SUFFIXES = re.compile(r"(\.tar)?\.(tar|gz|bz2|xz|zst|tgz|zip|npz|csv|tsv|mat|par
 
 
 def workbook_root() -> Path:
-    """JupyterLab runs a notebook in notebooks/, and papermill runs it where it was called."""
+    """Return the folder above notebooks/. JupyterLab starts a kernel in notebooks/, and papermill where it runs."""
     here = Path.cwd()
     return here.parent if here.name == "notebooks" and (here / f"{DATA}.ipynb").exists() else here
 
@@ -24,22 +25,26 @@ def folder_at(path: str | Path) -> RunFolder:
     return RunFolder((workbook_root() / Path(path).expanduser()).resolve())
 
 
-def source_of(params: Params) -> dict[str, str]:
-    """What tells one study's data from another's."""
-    path = EMBEDDED if params.data == EMBEDDED else str(locate(params.data).resolve())
-    return {"path": path, "fingerprint": fingerprint(params.data)}
+def source_of(asked: dict[str, Any]) -> dict[str, str]:
+    """Return what tells one study's data from another's, given what notebook 01 is asked."""
+    path = EMBEDDED if asked["data"] == EMBEDDED else str(locate(asked["data"]).resolve())
+    return {"path": path, "fingerprint": asked["fingerprints"]["data"]}
 
 
 def folder_for(source: dict[str, str], study: str = USUAL_STUDY) -> RunFolder:
-    """In outputs/, named for the study and the data, and numbered where something else has that name."""
+    """Return a folder in outputs/ that is named for the study and the data. If that name is taken, it gets a number."""
     if source["path"] != EMBEDDED:
         data = SUFFIXES.sub("", Path(source["path"]).name) or "data"
         study = data if study == USUAL_STUDY else f"{study}-{data}"
-    folders = (folder_at(f"outputs/{study}" + f"-{number}" * (number > 1)) for number in count(1))
-    return next(folder for folder in folders if not folder.objection(source))
+    folder = folder_at(f"outputs/{study}")
+    numbers = count(2)
+    while folder.objection(source):
+        folder = folder_at(f"outputs/{study}-{next(numbers)}")
+    return folder
 
 
 def chosen_folder() -> RunFolder:
+    """Return the run folder that notebook 01 chose when it last ran."""
     path = workbook_root() / CHOSEN
     return folder_at(path.read_text("utf-8") if path.exists() else f"outputs/{USUAL_STUDY}")
 
@@ -49,6 +54,6 @@ def choose_folder(folder: RunFolder) -> None:
 
 
 def shown(path: Path) -> str:
-    """From the workbook's root, where it lies inside that."""
+    """Return a path as the user would type it: from the workbook's root, if it lies inside that."""
     root = workbook_root().resolve()
     return str(path.relative_to(root) if path.is_relative_to(root) else path)

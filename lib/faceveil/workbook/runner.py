@@ -1,237 +1,186 @@
-"""`faceveil run`: the notebooks in order, in parallel where they can be, and only those that are out of date."""
+"""`faceveil run`: execute the notebooks that are out of date, in order, and side by side where they can be.
 
-import shutil
+Each executed notebook is saved as a stage too. Its stamp holds a hash of the code that ran, and has the notebook's
+results as its input. So a notebook is up to date for as long as that stage is fresh, and is asked the same.
+"""
+
+import os
 import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from concurrent.futures import as_completed
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from filelock import Timeout
 from tqdm import tqdm
 
 from faceveil.core.errors import FaceveilError
+from faceveil.core.files import digest
+from faceveil.core.params import Params
 from faceveil.data import locate
-from faceveil.workbook.earlier import KEPT
-from faceveil.workbook.folder import (
+from faceveil.workbook import places
+from faceveil.workbook.notebooks import (
     COMPARISON,
     DATA,
+    DRIVEN,
     EER,
+    EXECUTED,
     FEATURES,
     GAN,
     SECURITY,
+    SELECTION,
     STAGES,
-    SUMMARIES,
     SWEEP,
-    RunFolder,
-    Stamp,
-    part_name,
-    stage_of,
+    asked_of,
+    code_of,
+    library_hash,
+    notebook,
+    shipped,
 )
-from faceveil.workbook.ledger import digest
-from faceveil.workbook.notebooks import SELECTION, input_fingerprints, notebook, own_keys
-from faceveil.workbook.params import Params
-from faceveil.workbook.places import shown, workbook_root
-from faceveil.workbook.provenance import Provenance
-from faceveil.workbook.summaries import write_summaries
 
 if TYPE_CHECKING:
-    from faceveil.workbook.kernel import Executed, Task
+    from faceveil.workbook.kernel import Submit
 
-type Submit = Callable[[Task], Future[Executed]]
-WARM_UP = "import faceveil.workbook.stages, faceveil.display.catalogue"
+FINISHED = "finished"  # the stage that marks a whole run as done, so that the next call need not load the library
+
+
+class Step(NamedTuple):
+    """One execution of a notebook. Notebook 04 has one for each configuration."""
+
+    name: str  # of the stage that it saves
+    notebook: str
+    asked: dict[str, Any]  # all that it depends on besides earlier stages
+    selection: dict[str, Any] = {}  # noqa: RUF012
+    is_always_due: bool = False
 
 
 class Runner:
-    def __init__(
-        self, params: Params, folder: RunFolder, source: dict[str, str], *, jobs: int, scheduler: str | None = None
-    ) -> None:
-        self.params, self.folder, self.source, self.jobs, self.scheduler = params, folder, source, jobs, scheduler
-        self.root = workbook_root()
-        sys.path.append(str(self.root))
-        for path in params.sources:
-            if folder.path.is_relative_to(locate(path).resolve()):
-                raise FaceveilError(f"the run folder would lie inside {path}: choose another with --out")
-        if objection := folder.objection(source):
-            raise FaceveilError(f"{objection} with --out")
-        self._fingerprints, self._provenance = input_fingerprints(params, source), Provenance(params, self.root)
-        self._needs_generators = False
+    """One call of `faceveil run`.
 
-    def run(self) -> int:
-        """Returns the number of notebooks that were executed."""
-        plan = self.folder.stamp(SWEEP) or Stamp(SWEEP)
-        if all(map(self._is_current, (*STAGES, *plan.facts.get("parts", [])))):
-            is_whole = all((self.folder.path / name).exists() for name in SUMMARIES)
-            self._say_set_aside(self.folder.publish() if is_whole else write_summaries(self.folder))
-            return 0
-        with self._submitting() as submit:
-            self._check_before_writing()
-            self.folder.create(self.source)
+    Args:
+        params: all parameters, with absolute paths.
+        run_dir: the run folder. Without one, it is named for the data and for `study`.
+        study: the name of the parameter file.
+    """
+
+    def __init__(self, params: Params, run_dir: str | Path | None, study: str) -> None:
+        self.params = params
+        self.executed = 0  # how many notebooks so far
+        self._root = places.workbook_root()
+        # The code is hashed now, since an edit in the middle of a run must not pass for the code that ran.
+        self._asked = {}
+        for stage in STAGES:
+            cells = code_of(notebook(stage, self._root), parameters=False)
+            self._asked[stage] = asked_of(stage, params) | {"code": library_hash() + digest(cells.encode())}
+        self._source = places.source_of(self._asked[DATA])
+        self.folder = places.folder_at(run_dir) if run_dir else places.folder_for(self._source, study)
+
+    def run(self, jobs: int, scheduler: str | None) -> None:
+        """Bring the run folder up to date. Nothing is written unless the parameters and the data can work."""
+        sys.path.append(str(self._root))
+        os.environ[DRIVEN] = "1"
+        for path in self.params.sources:
+            if self.folder.path.is_relative_to(locate(path).resolve()):
+                raise FaceveilError(f"the run folder would lie inside {path}: choose another with --out")
+        if objection := self.folder.objection(self._source):
+            raise FaceveilError(f"{objection} with --out")
+        if self._is_current(FINISHED, self._asked):
+            self.folder.publish()  # one of its files may have been deleted
+            return
+
+        from faceveil.workbook.kernel import submitting
+
+        with submitting(self._root, jobs, scheduler) as submit:
+            self._announce()
+            self.folder.create(self._source)
             try:
                 with self.folder.lock("run").acquire(timeout=0):
-                    return self._execute_all(submit)
+                    self._execute_all(submit)
             except Timeout:
                 raise FaceveilError(
                     f"another run is writing to {self.folder.path}: wait, or choose another --out"
                 ) from None
 
-    def _check_before_writing(self) -> None:
-        """Refuse what cannot work, and say what is about to happen."""
-        from faceveil.benchmark.configuration import left_out
-        from faceveil.benchmark.design import feature_lengths
-        from faceveil.data.account import describe_grouping
-        from faceveil.schemes.gan import check_device
-        from faceveil.workbook import steps
+    def _announce(self) -> None:
+        """Refuse what cannot work, and say how the samples were grouped and which results will be replaced."""
+        from faceveil.benchmark.configuration import preview
+        from faceveil.benchmark.study import read_samples
 
-        samples = steps.read_samples(self.params)
-        steps.bare_study(samples, self.params)
-        planned = steps.plan(self.params, feature_lengths(samples, steps.choose_features(samples, self.params)))
-        check_device(self.params.device)
-        self._needs_generators = any(configuration.is_papers for configuration in planned)
-
-        print(describe_grouping(samples))
-        for sentence in left_out(self.params.schemes):
-            print(sentence)
-        for replaced in self._replaced():
-            print(f"This replaces the results for {replaced} in {shown(self.folder.path)}.")
-        if self.folder.is_of_earlier_release:
-            print(f"The results of the earlier release are kept in {shown(self.folder.path / KEPT)}.")
+        print(preview(read_samples(self.params), self.params, self.params.schemes), end="")
+        for name, stamp in self.folder.fresh().items():
+            for key, value in stamp.asked.items():
+                if name in STAGES and self._asked[name][key] != value:
+                    earlier = "the earlier content of the data" if key == "fingerprints" else f"{key} {value}"
+                    print(f"This replaces the results for {earlier} in {places.shown(self.folder.path)}.")
         sys.stdout.flush()
 
-    def _replaced(self) -> Iterator[str]:
-        """Each parameter and input of the folder's results that this run has otherwise."""
-        for stamp in self.folder.stamps():
-            asked = self._asked(stamp.name) if stamp.id and stamp.name in STAGES else {}
-            yield from (f"{key} {stamp.asked[key]}" for key, value in asked.items() if stamp.asked[key] != value)
-            for key, fingerprint in stamp.facts.get("fingerprints", {}).items():
-                if stamp.asked[key] == asked[key] and fingerprint != self._fingerprints[key]:
-                    yield f"the earlier content of {asked[key]}"
-
-    def _execute_all(self, submit: Submit) -> int:
+    def _execute_all(self, submit: Submit) -> None:
+        from faceveil.benchmark.configuration import plan
+        from faceveil.workbook.parts import asked_of_part, part_name
         from faceveil.workbook.stage import Stage
-        from faceveil.workbook.stages import SweepStage
 
-        for stamp in self.folder.stamps():  # equal inputs would not show the results of other code to be stale
-            if self.folder.is_fresh(stamp.name) and stamp.code not in ("", self._provenance.of(stamp)):
-                self._say_set_aside(self.folder.withdraw(stamp.name).set_aside)
-        scratch = self.folder.stages / "executing"
-        scratch.mkdir(mode=0o700, exist_ok=True)
+        steps = {stage: Step(stage, stage, self._asked[stage]) for stage in STAGES}
+        self._execute(submit, [steps[DATA]])
+        self._execute(submit, [steps[FEATURES]])
 
-        with tqdm(total=5 + self._needs_generators, unit="notebook", dynamic_ncols=True, disable=None) as progress:
-            executed = sum(self._execute({stage: {}}, submit, progress) for stage in (DATA, FEATURES))
-            if self._needs_generators:
-                executed += self._execute({GAN: {}}, submit, progress)
-            elif not self._is_current(GAN):  # later stages still inherit its parameters
-                skipped = Stage(GAN, self._parameters(GAN))
-                self._say_set_aside(skipped.commit(GAN, skipped.asked, skipped.inputs).set_aside)
-                self._sign(GAN)
+        # Later notebooks inherit the parameters of 03, even if no scheme needs its generators.
+        training = Stage(GAN, self._parameters(GAN))
+        sweep_params = training.params.updated(**self.params.model_dump(include=set(STAGES[SWEEP])))
+        configurations = plan(replace(training.study, params=sweep_params))
+        if any(configuration.is_papers for configuration in configurations):
+            self._execute(submit, [steps[GAN]])
+        elif not self._is_current(GAN + EXECUTED, self._asked[GAN]):
+            training.finish()
 
-            sweep = SweepStage(self._parameters(SWEEP))
-            sweep.is_driven = True
-            sweep.stamp_plan()
-            self._sign(SWEEP)
-            progress.total += len(sweep.planned)
-            # The last schemes of the table are the slowest, and should not be the last to start.
-            parts = {
-                part_name(part.name): {key: part.columns[key] for key in SELECTION} for part in reversed(sweep.planned)
-            }
-            executed += self._execute(parts, submit, progress)
-            executed += self._execute({SECURITY: {}, EER: {}}, submit, progress)
-            executed += self._execute({COMPARISON: {}}, submit, progress)
-        shutil.rmtree(scratch, ignore_errors=True)
-        self._say_set_aside(write_summaries(self.folder))
-        return executed
+        Stage(SWEEP, self._parameters(SWEEP)).keep_recognitions()
+        parts = []
+        for configuration in reversed(configurations):  # the last schemes are the slowest, and should start first
+            asked = asked_of_part(SWEEP, configuration, sweep_params) | {"notebook": self._asked[SWEEP]["code"]}
+            selection = {key: configuration.columns[key] for key in SELECTION}
+            parts.append(Step(part_name(SWEEP, configuration), SWEEP, asked, selection, configuration.is_users))
+        self._execute(submit, parts)
 
-    def _execute(self, step: dict[str, dict[str, Any]], submit: Submit, progress: Any) -> int:
-        """Notebooks that can run together, each with what it gets beyond its own parameters."""
-        from faceveil.workbook.kernel import Task
+        # Nothing tells whether a user's code has been edited, so their schemes are measured and attacked every time.
+        has_users = any(configuration.is_users for configuration in configurations)
+        self._execute(submit, [steps[SECURITY]._replace(is_always_due=has_users), steps[EER]])
+        self._execute(submit, [steps[COMPARISON]._replace(is_always_due=has_users)])
+        if not has_users:
+            ids = {name: stamp.id for name, stamp in self.folder.fresh().items() if name != FINISHED}
+            self.folder.save(FINISHED, self._asked, ids, {}, {})
 
-        tasks = [
-            Task(
-                name,
-                notebook(stage_of(name), self.root),
-                self._parameters(stage_of(name)) | more,
-                self.folder.stages / "executing",
-            )
-            for name, more in step.items()
-            if not self._is_current(name)
-        ]
-        progress.set_description(stage_of(next(iter(step))))
-        progress.update(len(step) - len(tasks))
-        for future in as_completed(list(map(submit, tasks))):
-            name, content, failure = future.result()
+    def _execute(self, submit: Submit, steps: list[Step]) -> None:
+        """Execute those of the steps that are due, side by side, and keep each executed notebook."""
+        due = {}
+        for step in steps:
+            if step.is_always_due or not self._is_current(step.name + EXECUTED, step.asked):
+                parameters = self._parameters(step.notebook) | step.selection
+                due[submit(notebook(step.notebook, self._root), parameters, self.folder.stages)] = step
+        for future in tqdm(as_completed(due), steps[0].notebook, len(due), leave=False, unit="notebook", disable=None):
+            step = due[future]
+            content, failure = future.result()
+            files = {f"notebooks/{step.name}.ipynb": content}
             if failure:
-                self._stop_kernels()
-                self._say_set_aside(
-                    self.folder.withdraw(name).set_aside + self.folder.publish({f"notebooks/{name}.ipynb": content})
+                self.folder.remove([step.name])
+                self.folder.save(step.name + EXECUTED, {}, {}, {}, files)
+                raise FaceveilError(
+                    f"{step.name} failed: {failure} (see {self.folder.path / min(files)}){self._hint(step)}"
                 )
-                raise FaceveilError(f"{name} failed: {failure} (see {self.folder.path / 'notebooks' / name}.ipynb)")
-            self._sign(name, content)
-            progress.update()
-        return len(tasks)
+            self.folder.save(
+                step.name + EXECUTED, step.asked, {step.name: self.folder.require(step.name).id}, {}, files
+            )
+            self.executed += 1
 
-    @contextmanager
-    def _submitting(self) -> Iterator[Submit]:
-        """The kernels are the processes that work, so threads are enough to drive them."""
-        from faceveil.workbook.kernel import Kernels, execute_once
-
-        kernels, threads = Kernels(self.root, self.jobs), ThreadPoolExecutor(self.jobs)
-
-        def stop_kernels() -> None:
-            threads.shutdown(wait=False, cancel_futures=True)
-            kernels.close()
-            threads.shutdown()
-
-        self._stop_kernels = stop_kernels
-        if self.scheduler:
-            with _dask_client(self.scheduler) as client:
-                executor = client.get_executor(pure=False)
-                yield lambda task: executor.submit(execute_once, task, self.root, self.jobs)
-            return
-        try:
-            for _ in range(min(self.jobs, 2)):  # they load the library while this process checks the data
-                threads.submit(lambda: kernels.own().send(WARM_UP))
-            yield lambda task: threads.submit(kernels.execute, task)
-        finally:
-            stop_kernels()
-
-    def _asked(self, stage: str) -> dict[str, Any]:
-        return self.params.model_dump(include=set(own_keys(stage)))
+    def _hint(self, step: Step) -> str:
+        folder = notebook(step.notebook, self._root).parent
+        if folder == shipped("notebooks"):
+            return ""
+        return f". If the notebooks in {folder} are from another release of faceveil, move that folder away"
 
     def _parameters(self, stage: str) -> dict[str, Any]:
-        return {"run_dir": str(self.folder.path)} | self._asked(stage)
+        """Return what papermill sets in a notebook. None stands for the default, and overrides a saved value."""
+        changed = self.params.changed()
+        return {key: changed.get(key) for key in STAGES[stage]} | {"run_dir": str(self.folder.path)}
 
-    def _is_current(self, name: str) -> bool:
-        stamp = self.folder.stamp(name)
-        return bool(
-            stamp
-            and stamp.id
-            and stamp.code == self._provenance.of(stamp)
-            and (name not in STAGES or stamp.asked == self._asked(name))  # the plan checks its parts
-            and (name != DATA or stamp.facts["fingerprints"] == self._fingerprints)
-            and (name != GAN or stamp.saved or not self._needs_generators)
-            and self.folder.is_whole(stamp)
-        )
-
-    def _sign(self, name: str, executed: bytes = b"") -> None:
-        """Vouch for the code behind a stamp, and keep the executed notebook with it."""
-        stamp = self.folder.fresh(name)
-        files = stamp.files | ({f"notebooks/{name}.ipynb": digest(executed)} if executed else {})
-        signed = replace(stamp, code=self._provenance.of(stamp), files=files)
-        self._say_set_aside(self.folder.commit(signed, {digest(executed): executed} if executed else {}).set_aside)
-
-    def _say_set_aside(self, names: list[str]) -> None:
-        for name in names:
-            tqdm.write(f"A file of yours was in the way, and is now {name}.", sys.stderr)
-
-
-def _dask_client(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise FaceveilError("--scheduler needs Dask: in the project's folder run pip install '.[cluster]'") from None
-    try:
-        return Client(address, timeout=10)
-    except OSError, ValueError:
-        raise FaceveilError(f"no Dask scheduler answers at {address}: start one with 'dask scheduler'") from None
+    def _is_current(self, name: str, asked: dict[str, Any]) -> bool:
+        stamp = self.folder.fresh().get(name)
+        return stamp is not None and stamp.asked == asked

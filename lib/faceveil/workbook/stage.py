@@ -1,32 +1,51 @@
-"""What a notebook uses to check its parameters, load earlier results, and hand on its own."""
+"""A notebook's link to the run folder: it checks the parameters, loads earlier results, and keeps its own."""
 
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from html import escape
 from time import perf_counter
-from typing import Any, ClassVar
+from typing import Any
 from urllib.parse import quote
 
-from IPython.core.getipython import get_ipython
+import pandas as pd
 from IPython.display import HTML, display
 from threadpoolctl import threadpool_limits
 
-from faceveil.core.arrays import Arrays, to_bytes
+from faceveil.benchmark.configuration import Configuration, plan
+from faceveil.benchmark.recognition import Recognition
+from faceveil.benchmark.security import Security
+from faceveil.benchmark.study import Study
+from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
-from faceveil.display.exhibits import Exhibit, Files, flattened
+from faceveil.core.packing import as_array, flattened
+from faceveil.core.params import validated
+from faceveil.core.version import versions
+from faceveil.data import Samples
+from faceveil.display.catalogue import exhibits
+from faceveil.display.exhibits.data import samples_file
+from faceveil.display.exhibits.files import score_files
 from faceveil.display.words import listed
-from faceveil.workbook import places
-from faceveil.workbook.earlier import KEPT
-from faceveil.workbook.folder import COMPARISON, DATA, EER, FEATURES, GAN, SECURITY, SWEEP, Changes, Stamp, stage_of
-from faceveil.workbook.ledger import digest
-from faceveil.workbook.notebooks import DRIVEN, own_keys
-from faceveil.workbook.own_code import forget_edited_modules
-from faceveil.workbook.params import validated
-from faceveil.workbook.run import Run
-from faceveil.workbook.summaries import write_summaries
+from faceveil.result import Result
+from faceveil.workbook import live, parts, places, saving
+from faceveil.workbook.notebooks import (
+    COMPARISON,
+    DATA,
+    DRIVEN,
+    EER,
+    EXECUTED,
+    FEATURES,
+    GAN,
+    SECURITY,
+    SELECTION,
+    STAGES,
+    SWEEP,
+    asked_of,
+)
 
+# The stages that each notebook builds on. It inherits their parameters.
 NEEDS = {
     DATA: [],
     FEATURES: [DATA],
@@ -39,149 +58,171 @@ NEEDS = {
 
 
 class Stage:
-    """Nothing reaches the run folder before `finish`. `values` is the notebook's `globals()`."""
+    """One notebook's step of a run. A notebook makes one at its top, and ends with one of the `keep_` methods.
 
-    _latest: ClassVar[Stage | None] = None
+    Args:
+        name: the notebook's name, such as "02_features".
+        variables: the notebook's `globals()`, which hold its parameters.
+    """
 
-    def __init__(self, name: str, values: Mapping[str, Any]) -> None:
+    def __init__(self, name: str, variables: Mapping[str, Any]) -> None:
         threadpool_limits(1)  # the last digits must not depend on the number of cores
-        os.chdir(root := places.workbook_root())  # where a user's paths start, and where their own scheme lives
-        if str(root) not in sys.path:
-            sys.path.append(str(root))
-        self.name, self._values, self._started = name, values, perf_counter()
-        self.is_driven = bool(os.environ.get(DRIVEN))  # by `faceveil run`, which writes the report and does the talking
-        if not self.is_driven:
-            forget_edited_modules(root)
-        self._given = {key: values.get(key) for key in ("run_dir", *own_keys(name))}
-        given = {key: self._given[key] for key in own_keys(name)}
+        os.chdir(places.workbook_root())  # where a user's paths start, and where their own scheme lives
+        sys.path.append(str(places.workbook_root()))
+        self.name = name
+        self._started = perf_counter()
+        self._variables = variables
+        self._given = {key: variables.get(key) for key in (*STAGES[name], "run_dir")}
+        self._is_live = DRIVEN not in os.environ
 
-        self._source = places.source_of(validated(given)) if name == DATA else {}
-        if self._given["run_dir"]:
-            self.folder = places.folder_at(self._given["run_dir"])
+        values = dict(self._given)
+        run_dir = values.pop("run_dir")
+        if run_dir:
+            self.folder = places.folder_at(run_dir)
+        elif name == DATA:
+            self.folder = places.folder_for(places.source_of(asked_of(DATA, validated(values))))
         else:
-            self.folder = places.folder_for(self._source) if name == DATA else places.chosen_folder()
-        if name == DATA and (objection := self.folder.objection(self._source)):
-            raise FaceveilError(objection)
+            self.folder = places.chosen_folder()
 
-        self.run = Run(self.folder)
-        needed = [self.run.stamp(source) for source in NEEDS[name]]
-        parts = [self.run.stamp(part) for stamp in needed for part in stamp.facts.get("parts", [])]
-        self.inputs = {stamp.name: stamp.id for stamp in (*needed, *parts)}
-        self.params = validated((needed[-1].params if needed else {}) | given)
-        self.asked = self.params.model_dump(include=set(given))
-        self.facts: dict[str, Any] = {}
-        self._saved: dict[str, bytes] = {}
-        self._exhibits: dict[Any, Exhibit] = {}
-        self._watch_cells()
+        self._selection = {key: variables[key] for key in SELECTION if name == SWEEP and variables.get(key) is not None}
+        if self._selection and all(value is None for value in values.values()) and SWEEP in self.folder.fresh():
+            values = dict(self.folder.require(SWEEP).params)  # a part of the sweep keeps the plan of its run
+
+        self.inputs = {}
+        for source in NEEDS[name]:
+            stamp = self.folder.require(source)
+            self.inputs[source] = stamp.id
+            values = {**stamp.params, **values}
+        self.params = validated(values)
+        self.asked = asked_of(name, self.params)
+        if name == DATA and (objection := self.folder.objection(places.source_of(self.asked))):
+            raise FaceveilError(objection)
+        if self._is_live:
+            live.watch(self.check)
 
     def _repr_html_(self) -> str:
-        settings = [f"{key} = {value}" for key, value in self.asked.items() if value not in (None, {})]
+        settings = [f"{key} = {self.asked[key]}" for key in STAGES[self.name] if self.asked[key] not in (None, {}, [])]
         return (
             f'<p class="mathjax_ignore"><b>Run:</b> {escape(places.shown(self.folder.path))} &emsp; <b>Data:</b> '
             f"{escape(self.params.data)}<br><small>{escape(', '.join(settings))}</small></p>"
         )
 
     def check(self) -> None:
-        """Raise an error that says what to run, if what this notebook has read is no longer current."""
-        if changed := [key for key, value in self._given.items() if self._values.get(key) != value]:
-            raise FaceveilError(f"{changed[0]} has changed since this notebook's first cells ran: run it from the top")
-        if self.name != DATA and not self._given["run_dir"] and places.chosen_folder().path != self.folder.path:
-            raise FaceveilError(
-                f"01 has chosen the run {places.shown(places.chosen_folder().path)}: run the notebooks from 02"
-            )
+        """Raise an error that says what to run, if this notebook's parameters or inputs have changed since its top."""
+        for key, value in self._given.items():
+            if self._variables.get(key) != value:
+                raise FaceveilError(f"{key} has changed since this notebook's first cells ran: run it from the top")
+        chosen = places.chosen_folder()
+        if self.name != DATA and not self._given["run_dir"] and chosen != self.folder:
+            raise FaceveilError(f"01 has chosen the run {places.shown(chosen.path)}: run the notebooks from 02")
         for source, source_id in self.inputs.items():
             try:
-                is_same = self.folder.fresh(source).id == source_id
+                stamp = self.folder.require(source)
             except FaceveilError as error:
                 raise FaceveilError(f"{error} and the notebooks after it, this one from the top") from None
-            if not is_same:
+            if stamp.id != source_id:
                 raise FaceveilError(f"{source[:2]} has changed since this notebook started: run this one from the top")
 
-    def save(self, key: str, arrays: Arrays) -> None:
-        """For later stages."""
-        self._saved[key] = to_bytes(arrays)
-
-    def keep(self, *exhibits: Any) -> None:
-        """For the report and the run folder. Each replaces any earlier one of its name."""
-        for exhibit in flattened(exhibits):
-            self._exhibits[type(exhibit), exhibit.name] = exhibit
-
-    def forget(self) -> None:
-        """All that was kept so far."""
-        self._exhibits.clear()
-
-    def show(self, *things: Any) -> None:
-        """Display them, and keep those that are exhibits."""
+    def show(self, result: Result, *names: str) -> None:
+        """Display the report's exhibits of these names, as far as they apply to the result."""
         self.check()
-        for thing in flattened(things):
-            if isinstance(thing, Exhibit):
-                self.keep(thing)
-            if not isinstance(thing, Files):
-                display(thing)
+        for exhibit in exhibits(result, *names):
+            display(exhibit)
 
-    def finish(self) -> None:
-        """Write this stage's results, and say what that has outdated."""
+    @cached_property
+    def study(self) -> Study:
+        """The study as the earlier notebooks have left it. In 02 it has only its samples."""
         self.check()
-        if self.name == DATA:
-            if self.folder.is_of_earlier_release:
-                print(f"The results of the earlier release are kept in {places.shown(self.folder.path / KEPT)}.")
-            self.folder.create(self._source)
-        changes = self.commit(self.name, self.asked, self.inputs)
-        if self.is_driven:
-            self.tell(changes)
-            return
-        if self.name == DATA:
+        study = saving.unpack_study(self.folder.load(DATA if self.name == FEATURES else FEATURES), self.params)
+        if self.name > GAN:
+            study.generators.update(saving.unpack_generators(self.folder.load(GAN)))
+        return study
+
+    @property
+    def ablation(self) -> pd.DataFrame | None:
+        """The table of notebook 03, unless the run has left that notebook out."""
+        packed = self.folder.load(GAN).get("ablation")
+        return None if packed is None else saving.unpack_table(packed)
+
+    def select(self, configurations: Sequence[Configuration]) -> list[Configuration]:
+        """Return those of the configurations that notebook 04's `features`, `scheme` and `o` select."""
+        selected = [each for each in configurations if self._selection.items() <= each.columns.items()]
+        if not selected:
+            names = ", ".join(each.name for each in configurations)
+            raise FaceveilError(f"nothing in the sweep has {self._selection}; it holds {names}")
+        return selected
+
+    def measured(self, configurations: Sequence[Configuration]) -> list[Recognition]:
+        """Return what `measure` gives, from the run folder as far as notebook 04 has kept it there."""
+        self.check()
+        recognitions = parts.recognitions(self.folder, self.study, configurations)
+        self._depend_on(SWEEP, recognitions)
+        return recognitions
+
+    def attacked(self, recognitions: Sequence[Recognition]) -> list[Security]:
+        """Return what `attack` gives, from the run folder as far as an earlier call has kept it there."""
+        self.check()
+        securities = parts.securities(self.folder, self.study, recognitions, redo_users=self.name == SECURITY)
+        self._depend_on(SECURITY, securities)
+        return securities
+
+    def keep_samples(self, samples: Samples) -> None:
+        """End notebook 01, and make its run folder the one that later notebooks follow."""
+        self.check()
+        self.folder.create(places.source_of(self.asked))
+        self.finish(saving.pack_study(Study(samples, self.params)))
+        if self._is_live:
             places.choose_folder(self.folder)
-        if self.name in (EER, SECURITY, COMPARISON):
-            changes.set_aside += write_summaries(self.folder)
+
+    def keep_study(self, study: Study) -> None:
+        """End notebook 02. Later notebooks inherit the parameters as the study has settled them."""
+        self.params = study.params
+        self.finish(saving.pack_study(study), samples_file(study))
+
+    def keep_generators(self, study: Study, ablation: pd.DataFrame) -> None:
+        """End notebook 03."""
+        self.finish(flattened({"generators": study.generators, "ablation": saving.pack_table(ablation)}))
+
+    def keep_recognitions(self, recognitions: Iterable[Recognition] = ()) -> None:
+        """End notebook 04. The results of configurations that have left the plan are deleted."""
+        self.finish()
+        planned = {configuration.name for configuration in plan(self.study)}
+        of_parts = [name for name in self.folder.stamps() if "-" in name]
+        self.folder.remove(name for name in of_parts if name.partition("-")[2].removesuffix(EXECUTED) not in planned)
+        for recognition in recognitions:
+            parts.keep_recognition(self.folder, self.study, recognition, perf_counter() - self._started)
+
+    def keep_report(self, result: Result) -> None:
+        """End notebook 07 by writing the report, its tables and figures, and the manifest."""
+        files = result.files()
+        for recognition in result.recognitions:
+            if parts.part_name(SWEEP, recognition.configuration) not in self.inputs:  # it was written in a cell
+                files |= score_files(result.study.samples, recognition)
+        timed = {name: stamp for name, stamp in self.folder.fresh().items() if stamp.seconds and name < COMPARISON}
+        manifest = {
+            "parameters": self.params.model_dump(),
+            "inputs": self.folder.require(DATA).asked["fingerprints"],
+            "versions": versions(),
+            "stages": {name: {"id": stamp.id, "seconds": stamp.seconds} for name, stamp in timed.items()},
+        }
+        files["manifest.json"] = json.dumps(manifest, indent=2).encode()
+        self.finish({"answer": as_array(repr(*exhibits(result, "answer")))}, files)
+        if self._is_live:
             path = places.shown(self.folder.path / "report.html")
             display(HTML(f'<p>The report is <a href="{quote(os.path.join("..", path))}">{escape(path)}</a>.</p>'))  # noqa: PTH118
-        self.tell(changes)
 
-    def commit(self, name: str, asked: dict[str, Any], inputs: dict[str, str]) -> Changes:
-        """Stamp all that was saved and kept, under this name."""
-        rendered = [exhibit.render() for exhibit in self._exhibits.values()]
-        files = {path: content for _, own in rendered for path, content in own.items()}
-        saved, published = ({key: digest(content) for key, content in side.items()} for side in (self._saved, files))
-        contents = dict(
-            zip([*saved.values(), *published.values()], [*self._saved.values(), *files.values()], strict=True)
-        )
-        params = self.params.model_dump()
-        tables = {path: content for path, content in published.items() if path.endswith(".csv")}
-        stamp = Stamp(
-            name=name,
-            id=digest(json.dumps([params, asked, inputs, saved, self.facts, tables], sort_keys=True).encode()),
-            asked=asked,
-            params=params,
-            inputs=inputs,
-            saved=saved,
-            files=published,
-            facts=self.facts,
-            report=[item for item, _ in rendered if item],
-            seconds=round(perf_counter() - self._started, 2),
-        )
-        return self.folder.commit(stamp, contents)
+    def finish(self, arrays: Mapping[str, Array] = {}, files: Mapping[str, bytes] = {}) -> None:
+        """Save this stage, with arrays for later notebooks and files for the user, and say what that has outdated."""
+        self.check()
+        fresh_before = self.folder.fresh()
+        seconds = perf_counter() - self._started
+        self.folder.save(self.name, self.asked, self.inputs, arrays, files, self.params.changed(), seconds)
+        outdated = sorted({name[:2] for name in fresh_before.keys() - self.folder.fresh().keys()} - {self.name[:2]})
+        if outdated and self._is_live:
+            print(f"This has outdated the results of {listed(outdated)}: run those again.")
 
-    def tell(self, changes: Changes) -> None:
-        numbers = sorted({stage_of(name)[:2] for name in changes.outdated} - {self.name[:2]})
-        if numbers and not self.is_driven:
-            print(f"This has outdated the results of {listed(numbers)}: run those again.")
-        for name in changes.set_aside:
-            print(f"A file of yours was in the way, and is now {name}.", file=sys.stderr)
-
-    def _watch_cells(self) -> None:
-        """Cells that compute on their own never call `check`, so a stale notebook says so after each of them."""
-        shell = get_ipython()
-        if shell is not None and not self.is_driven:
-            if Stage._latest is None:
-                shell.events.register("post_run_cell", _warn_if_stale)
-            Stage._latest = self
-
-
-def _warn_if_stale(cell: Any) -> None:
-    is_parameter_cell = "run_dir =" in cell.info.raw_cell
-    if Stage._latest and cell.success and not is_parameter_cell:
-        try:
-            Stage._latest.check()
-        except FaceveilError as error:
-            print(f"faceveil: this is out of date, since {error}", file=sys.stderr)
+    def _depend_on(self, stage: str, results: Sequence[Recognition] | Sequence[Security]) -> None:
+        stamps = self.folder.fresh()
+        for each in results:
+            name = parts.part_name(stage, each.configuration)
+            self.inputs[name] = stamps[name].id

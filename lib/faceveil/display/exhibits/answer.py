@@ -1,7 +1,8 @@
 """The run's question, answered in plain words: the first screen of the report, and the last lines in the terminal."""
 
+from typing import TYPE_CHECKING
+
 from faceveil.benchmark.claims import FAILED, HELD, WORST_FIRST
-from faceveil.benchmark.measurements import Measurements
 from faceveil.data.account import look_like_bursts
 from faceveil.data.framing import looks_uncropped
 from faceveil.display import words
@@ -12,10 +13,13 @@ from faceveil.display.exhibits.recognition import published_rows
 from faceveil.display.units import percent
 from faceveil.features.fit import FITTED
 
+if TYPE_CHECKING:
+    from faceveil.result import Result
+
 SAFETY = {"bad": "is not safe", "good": "withstood these attacks", "open": "is not shown to be safe"}
 
 
-def answer(result: Measurements) -> Cards:
+def answer(result: Result) -> Cards:
     """For the paper's scheme alone, whether it reproduces and is safe. For any other run, what to pick."""
     names = list(result.study.features)
     if all(scheme.configuration.is_papers for scheme in result.schemes):
@@ -29,7 +33,7 @@ def answer(result: Measurements) -> Cards:
     return Cards("answer", evidence, [*_doubts_about_the_data(result), *cards], title, _basis(result), pictures)
 
 
-def _doubts_about_the_data(result: Measurements) -> list[Card]:
+def _doubts_about_the_data(result: Result) -> list[Card]:
     samples, cards = result.study.samples, []
     if set(result.study.features) & set(FITTED) and looks_uncropped(samples.values):
         text = (
@@ -43,7 +47,7 @@ def _doubts_about_the_data(result: Measurements) -> list[Card]:
     return cards
 
 
-def _basis(result: Measurements) -> str:
+def _basis(result: Result) -> str:
     samples, protocol = result.study.samples, result.study.protocol
     source = "the ORL database, which Tarek 2023 uses: " if samples.is_embedded_orl else ""
     count = words.counted(len(samples.people), "photo" if samples.are_photos else "sample")
@@ -55,7 +59,7 @@ def _basis(result: Measurements) -> str:
     )
 
 
-def _comparisons_title(result: Measurements, features: str) -> str:
+def _comparisons_title(result: Result, features: str) -> str:
     count = sum(scheme.configuration.features == features for scheme in result.schemes)
     title = (
         f"Which of {count} ways to protect a stored face to pick" if count > 1 else "Whether this scheme is fit to use"
@@ -71,7 +75,7 @@ def _papers_title(accuracy: Card, safety: Card) -> str:
     return f"The paper's accuracy {reproduces}, {joint} its scheme {SAFETY[safety.tone]}"
 
 
-def _accuracy(result: Measurements) -> Card:
+def _accuracy(result: Result) -> Card:
     published = published_rows(result) if result.study.protocol.name == "paper" else []
     papers_eers = {recognition.configuration: eer for recognition, eer in published}
     parts = []
@@ -101,7 +105,7 @@ def _accuracy(result: Measurements) -> Card:
     return Card("Does it reproduce?", f"No: {count}", text, "bad")
 
 
-def _safety(result: Measurements) -> Card:
+def _safety(result: Result) -> Card:
     verdicts = {found.claim: found for _, found in worst_verdicts(result)}
     claims = {name: [claim for claim, found in verdicts.items() if found.verdict == name] for name in WORST_FIRST}
     recovery, forged = verdicts["non-invertibility"].finding, verdicts["pre-image"].finding

@@ -1,6 +1,6 @@
 """What each attack achieved."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,6 @@ import pandas as pd
 from faceveil.attacks.guessing import LOG2_BUDGET
 from faceveil.attacks.outcome import WORST_CASE
 from faceveil.benchmark.configuration import Configuration
-from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.security import Security
 from faceveil.core.arrays import Array
 from faceveil.core.linkability import Histograms
@@ -19,6 +18,9 @@ from faceveil.display.exhibits.recognition import swept_shapes
 from faceveil.display.plots import charts, curves, faces
 from faceveil.display.tables import CHANCE
 from faceveil.display.units import percent
+
+if TYPE_CHECKING:
+    from faceveil.result import Result
 
 SECTION = "attacks"
 VICTIMS_SHOWN = 6
@@ -48,14 +50,14 @@ CHECKS = {
 }
 
 
-def headline_attacks(result: Measurements) -> dict[Configuration, Security]:
-    return {scheme.configuration: result.attacked[scheme.configuration] for scheme in result.schemes}
+def headline_attacks(result: Result) -> dict[Configuration, Security]:
+    return {scheme.configuration: result.attacks_on(scheme.configuration) for scheme in result.schemes}
 
 
-def recovered_pictures(result: Measurements, configuration: Configuration) -> dict[str, Array] | None:
+def recovered_pictures(result: Result, configuration: Configuration) -> dict[str, Array] | None:
     """Where features can be drawn, rows of the victims, of what their features hold, and of what was got back."""
     samples, extractor = result.study.samples, result.study.features[configuration.features].extractor
-    arrays = result.attacked[configuration].arrays
+    arrays = result.attacks_on(configuration).arrays
     if not samples.are_photos or extractor.weights is None or "recovered" not in arrays:
         return None
     rows, vectors = arrays["victim_rows"][:VICTIMS_SHOWN], result.study.split(configuration.features).evaluation.vectors
@@ -68,7 +70,7 @@ def recovered_pictures(result: Measurements, configuration: Configuration) -> di
     }
 
 
-def recovered_faces(result: Measurements, in_report: bool) -> list[Figure]:
+def recovered_faces(result: Result) -> list[Figure]:
     found = {}
     for configuration in headline_attacks(result):
         if configuration.is_papers and (rows := recovered_pictures(result, configuration)):
@@ -78,12 +80,12 @@ def recovered_faces(result: Measurements, in_report: bool) -> list[Figure]:
                 "middle one, the record hid nothing."
             )
             name = f"recovered-{configuration.features}"
-            found[name] = Figure("claims", name, faces.face_rows(rows), caption, in_report)
+            found[name] = Figure("claims", name, faces.face_rows(rows), caption, result.study.shows_faces)
     return list(found.values())
 
 
-def scope_text(result: Measurements) -> Text:
-    table, repeats = result.security, min(result.settings.attack_repeats, result.study.protocol.repeats)
+def scope_text(result: Result) -> Text:
+    table, repeats = result.security, min(result.study.params.attack_repeats, result.study.protocol.repeats)
     forgeries, linked = (
         table[(table.metric == "attack_success") & (table.target == "stolen")],
         table[table.metric == "linkability"],
@@ -102,8 +104,8 @@ def scope_text(result: Measurements) -> Text:
     return Text(SECTION, "Scope", " ".join(sentences))
 
 
-def forgery_threshold(result: Measurements) -> str:
-    table, fmr = result.security, result.settings.attack_fmrs[0]
+def forgery_threshold(result: Result) -> str:
+    table, fmr = result.security, result.study.params.forgery_fmrs[0]
     achieved = table.achieved_fmr[(table.metric == "attack_success") & (table.fmr == fmr)].max()
     reason = ", since too few impostors measure a lower one" if achieved > fmr + 1e-9 else ""
     return (
@@ -111,12 +113,12 @@ def forgery_threshold(result: Measurements) -> str:
     )
 
 
-def attack_table(result: Measurements) -> Table:
+def attack_table(result: Result) -> Table:
     caption = "Each under the weakest threat that allows it."
     return Table(SECTION, "attacks", _each_attack(result, ESTIMATES, "attack"), "Every attack", caption)
 
 
-def linker_table(result: Measurements) -> Table | None:
+def linker_table(result: Result) -> Table | None:
     table = _each_attack(result, LINKS, "linker")
     return (
         Table(SECTION, "linkers", table, "Every linker", "Each under the weakest threat that allows it.")
@@ -125,7 +127,7 @@ def linker_table(result: Measurements) -> Table | None:
     )
 
 
-def guessing_table(result: Measurements) -> Table | None:
+def guessing_table(result: Result) -> Table | None:
     table = _each_attack(result, COSTS, "attack").drop(columns="threat", errors="ignore")
     caption = (
         "For schemes that leave only guessing: b bits means an estimated 2^b guesses. A record that opens within "
@@ -135,13 +137,13 @@ def guessing_table(result: Measurements) -> Table | None:
     return Table(SECTION, "guessing", table, "What it costs to open a record", caption) if len(table) else None
 
 
-def checks_table(result: Measurements) -> Table | None:
+def checks_table(result: Result) -> Table | None:
     table = _each_attack(result, CHECKS, "check").drop(columns="threat", errors="ignore")
     caption = "Rates in bulk leave out the cryptography, and costs are estimated. These checks run the real thing."
     return Table(SECTION, "checks", table, "Checks on real records", caption) if len(table) else None
 
 
-def unlinkability(result: Measurements) -> Figure | None:
+def unlinkability(result: Result) -> Figure | None:
     panels = {}
     for configuration, security in headline_attacks(result).items():
         if "database/mated" in security.arrays:
@@ -156,7 +158,7 @@ def unlinkability(result: Measurements) -> Figure | None:
     return Figure(SECTION, "unlinkability", curves.unlinkability(panels), caption) if panels else None
 
 
-def shape_trade_off(result: Measurements) -> list[Figure | Table]:
+def shape_trade_off(result: Result) -> list[Figure | Table]:
     rows, panels = [], {}
     for title, own in by_features(swept_shapes(result)).items():
         shapes = [shape_row(result, shape.configuration) | {"EER": shape.mean("eer")} for shape in reversed(own)]
@@ -183,9 +185,9 @@ def shape_trade_off(result: Measurements) -> list[Figure | Table]:
     ]
 
 
-def shape_row(result: Measurements, configuration: Configuration) -> dict[str, Any]:
+def shape_row(result: Result, configuration: Configuration) -> dict[str, Any]:
     """By the attacks that every shape meets, so that the one which meets all does not stand out."""
-    security = result.attacked[configuration]
+    security = result.attacks_on(configuration)
     combined = security.find("combined_cosine", "database", attack="several_records")
     return naming(configuration) | {
         "p": configuration.p,
@@ -198,12 +200,10 @@ def shape_row(result: Measurements, configuration: Configuration) -> dict[str, A
     }
 
 
-def lock_strength(result: Measurements) -> Figure | None:
+def lock_strength(result: Result) -> Figure | None:
     panels = {}
     for configuration, security in headline_attacks(result).items():
-        rows = pd.DataFrame(
-            row for row in security.rows if (row["attack"], row["threat"]) == ("strength_curve", "database")
-        )
+        rows = pd.DataFrame(security.findings).query("attack == 'strength_curve' and threat == 'database'")
         if len(rows):
             in_every_split = rows[rows.victims == rows.groupby("metric").victims.transform("max")]
             curve = in_every_split.pivot_table("value", "target", "metric").dropna()
@@ -213,10 +213,10 @@ def lock_strength(result: Measurements) -> Figure | None:
     return Figure(SECTION, "lock_strength", charts.lock_strength(panels), caption) if panels else None
 
 
-def _each_attack(result: Measurements, headings: dict[tuple[str, str], str], kind: str) -> pd.DataFrame:
+def _each_attack(result: Result, headings: dict[tuple[str, str], str], kind: str) -> pd.DataFrame:
     rows: dict[tuple[Any, ...], dict[str, Any]] = {}
     for configuration, security in headline_attacks(result).items():
-        for row in security.rows:
+        for row in (finding._asdict() for finding in security.findings):
             heading = headings.get((row["metric"], row["target"]))
             if heading and row["threat"] == row["needs"] and row["attack"] not in (WORST_CASE, "random_face"):
                 names = {"threat": words.THREATS[row["threat"]], kind: words.attack_title(row["attack"])}

@@ -1,16 +1,18 @@
 """The cells and colours that all exhibits share."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from faceveil.benchmark.configuration import Configuration
-from faceveil.benchmark.measurements import Measurements
+from faceveil.benchmark.pooling import Finding
 from faceveil.benchmark.recognition import Recognition
-from faceveil.benchmark.security import Finding
 from faceveil.core.metrics import Estimate
 from faceveil.display import words
 from faceveil.display.tables import CHANCE, HIGH, LOW, NOTE, TITLE
 from faceveil.schemes import SCHEMES, UNPROTECTED
+
+if TYPE_CHECKING:
+    from faceveil.result import Result
 
 BASELINE_COLOUR = "#555555"
 # In the order of the table of schemes, so that each has its colour in every run. Any others take those that follow.
@@ -41,7 +43,7 @@ def attacked(column: str, finding: Finding) -> dict[str, Any]:
     return {column: finding.value, column + CHANCE: finding.chance, column + NOTE: note}
 
 
-def colours(result: Measurements) -> dict[str, str]:
+def colours(result: Result) -> dict[str, str]:
     """By label."""
     labels = list(dict.fromkeys([*SCHEMES, *(scheme.configuration.label for scheme in result.schemes)]))
     found = {label: PALETTE[number % len(PALETTE)] for number, label in enumerate(labels)}
@@ -56,6 +58,6 @@ def by_features(recognitions: Iterable[Recognition]) -> dict[str, list[Recogniti
     return found
 
 
-def panel_title(result: Measurements, configuration: Configuration) -> str:
+def panel_title(result: Result, configuration: Configuration) -> str:
     several = len(result.study.features) > 1
     return words.scheme_title(configuration) + f", {words.features_in_sentence(configuration.features)}" * several

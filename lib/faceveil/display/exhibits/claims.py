@@ -1,6 +1,6 @@
 """The paper's security claims in words, with their verdicts."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,13 @@ from faceveil.benchmark.claims import (
     verdict,
 )
 from faceveil.benchmark.configuration import Configuration
-from faceveil.benchmark.measurements import Measurements
-from faceveil.benchmark.security import Finding
+from faceveil.benchmark.pooling import Finding
 from faceveil.display import words
 from faceveil.display.exhibits import Card, Cards, Table
 from faceveil.display.exhibits.cells import attacked, naming
+
+if TYPE_CHECKING:
+    from faceveil.result import Result
 
 SECTION = "claims"
 TONES = {FAILED: "bad", HELD: "good", INCONCLUSIVE: "open", UNTESTED: "open"}
@@ -87,14 +89,14 @@ AFTER_LONG_TRAINING = {
 }
 
 
-def all_verdicts(result: Measurements) -> list[tuple[Configuration, Verdict]]:
+def all_verdicts(result: Result) -> list[tuple[Configuration, Verdict]]:
     judged = [scheme.configuration for scheme in result.schemes if scheme.configuration.is_papers]
     return [
-        (configuration, found) for configuration in judged for found in judge_claims(result.attacked[configuration])
+        (configuration, found) for configuration in judged for found in judge_claims(result.attacks_on(configuration))
     ]
 
 
-def worst_verdicts(result: Measurements) -> list[tuple[Configuration, Verdict]]:
+def worst_verdicts(result: Result) -> list[tuple[Configuration, Verdict]]:
     """One for each claim: that of the feature type on which it fares worst."""
     worst: dict[str, tuple[Configuration, Verdict]] = {}
     for configuration, found in all_verdicts(result):
@@ -103,7 +105,7 @@ def worst_verdicts(result: Measurements) -> list[tuple[Configuration, Verdict]]:
     return list(worst.values())
 
 
-def verdict_cards(result: Measurements) -> Cards | None:
+def verdict_cards(result: Result) -> Cards | None:
     cards = []
     for configuration, (claim, outcome, finding) in worst_verdicts(result):
         text = f"The paper: {WORDINGS[claim].says} {_evidence(result, configuration, claim, finding)}"
@@ -111,7 +113,7 @@ def verdict_cards(result: Measurements) -> Cards | None:
     return Cards(SECTION, "verdicts", cards) if cards else None
 
 
-def claims_table(result: Measurements) -> Table | None:
+def claims_table(result: Result) -> Table | None:
     rows = [
         {"claim": claim, "verdict": outcome} | naming(configuration) | attacked("result", finding)
         for configuration, (claim, outcome, finding) in all_verdicts(result)
@@ -127,7 +129,7 @@ def _rank(found: Verdict) -> tuple[int, float]:
     return WORST_FIRST.index(found.verdict), -np.nan_to_num(found.finding.value)
 
 
-def _evidence(result: Measurements, configuration: Configuration, claim: str, finding: Finding) -> str:
+def _evidence(result: Result, configuration: Configuration, claim: str, finding: Finding) -> str:
     if np.isnan(finding.value):
         return "It takes two sets of photos of a person to test this, or features that recognise them better."
     wording = WORDINGS[claim]
@@ -145,7 +147,7 @@ def _evidence(result: Measurements, configuration: Configuration, claim: str, fi
         text += " Its values, though not their order, are a sample's, and leak with the face."
     if claim in AFTER_LONG_TRAINING:
         metric, attack = AFTER_LONG_TRAINING[claim]
-        long = result.attacked[configuration].find(metric, "database", "long_training", attack)
+        long = result.attacks_on(configuration).find(metric, "database", "long_training", attack)
         if not np.isnan(long.value):
             text += f" The verdict rests on our training: after a long one the result is {long.value:{wording.digits}}."
     return text

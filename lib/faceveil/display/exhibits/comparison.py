@@ -3,14 +3,13 @@
 import json
 from itertools import combinations
 from statistics import mode
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from faceveil.attacks import written_for
 from faceveil.benchmark.configuration import Configuration
-from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.recognition import Recognition
 from faceveil.display import words
 from faceveil.display.exhibits import Card, Cards, Figure, Table
@@ -24,6 +23,9 @@ from faceveil.schemes import is_built_in
 from faceveil.schemes.base import Traits
 from faceveil.schemes.scoring import NORMAL
 
+if TYPE_CHECKING:
+    from faceveil.result import Result
+
 SECTION = "comparison"
 SHOWN_THREATS = {"database": "data- base", "full_disclosure": "and keys", "scores_only": "scores only"}
 HEADINGS = {
@@ -34,23 +36,23 @@ HEADINGS = {
 GENERIC_ONLY = "generic only"
 
 
-def forgeries(result: Measurements, configuration: Configuration, threat: str) -> Any:
-    return result.attacked[configuration].find("attack_success", threat, "stolen")
+def forgeries(result: Result, configuration: Configuration, threat: str) -> Any:
+    return result.attacks_on(configuration).find("attack_success", threat, "stolen")
 
 
-def attacks_met(result: Measurements, configuration: Configuration) -> str:
+def attacks_met(result: Result, configuration: Configuration) -> str:
     """Surviving the generic attacks alone proves little, so a row says which it met."""
     scheme, kinds = configuration.scheme, []
     if written_for(scheme):
         kinds.append("tailored" if is_built_in(type(scheme)) else "its parent's")
     if Traits.of(scheme).attacks:
         kinds.append("its own")
-    if result.has_extra_attacks:
+    if result.attacks_on(configuration).arrays["has_extra_attacks"]:
         kinds.append("yours")
     return words.listed(kinds) or GENERIC_ONLY
 
 
-def scheme_cards(result: Measurements) -> Cards:
+def scheme_cards(result: Result) -> Cards:
     cards = {}
     for configuration in (recognition.configuration for recognition in result.schemes):
         need = {words.WITH_TOKEN: " Needs a token.", words.WITH_KEY_HOLDER: " Needs a key holder."}
@@ -61,7 +63,7 @@ def scheme_cards(result: Measurements) -> Cards:
     return Cards("schemes", "schemes", list(cards.values()))
 
 
-def overview(result: Measurements) -> list[Figure]:
+def overview(result: Result) -> list[Figure]:
     """One for each feature type."""
     found, palette = [], colours(result)
     for title, (baseline, *schemes) in by_features(result.headlines).items():
@@ -78,7 +80,7 @@ def overview(result: Measurements) -> list[Figure]:
                 bars.append(charts.Bar(label, *recognition.estimate(rate), palette[configuration.label], shares))
         quantity = "genuine rejected" if rate == "fnmr" else "EER"
         sheet = charts.bars({"": bars}, quantity, list(SHOWN_THREATS.values()), "forgeries accepted")
-        at = f" when {target(result.settings.fmr)} of impostors may pass (* let in more)" if rate == "fnmr" else ""
+        at = f" when {target(result.study.params.fmr)} of impostors may pass (* let in more)" if rate == "fnmr" else ""
         caption = (
             f"{title}. Bars: {quantity}{at}. Columns: records that a forgery opens, for a thief of the database, one "
             "who has all tokens and keys too, and one who has no record but reads the matcher's scores, with any token."
@@ -87,7 +89,7 @@ def overview(result: Measurements) -> list[Figure]:
     return found
 
 
-def comparison_table(result: Measurements) -> Table:
+def comparison_table(result: Result) -> Table:
     rows = []
     for recognition in result.schemes:
         configuration = recognition.configuration
@@ -109,11 +111,11 @@ def comparison_table(result: Measurements) -> Table:
     return Table(SECTION, "comparison", pd.DataFrame(rows), "The schemes side by side", caption, len(rows) <= 16)
 
 
-def costs_table(result: Measurements) -> Table:
+def costs_table(result: Result) -> Table:
     rows = []
     for recognition in result.schemes:
         configuration, baseline = recognition.configuration, result.baseline(recognition.configuration.features)
-        usual = json.loads(mode(row["settings"] for row in recognition.rows))
+        usual = json.loads(mode(recognition.rates.settings))
         row: dict[str, Any] = naming(configuration)
         row["EER with one's own token"] = recognition.mean("eer", NORMAL) if len(recognition.scenarios) > 1 else np.nan
         row |= {
@@ -126,7 +128,7 @@ def costs_table(result: Measurements) -> Table:
             "record size": recognition.mean("record_bytes"),
             "record size" + TITLE: size(recognition.mean("record_bytes")),
         }
-        row["verification, ms"] = 1000 * float(result.attacked[configuration].arrays["verify_seconds"])
+        row["verification, ms"] = 1000 * float(result.attacks_on(configuration).arrays["verify_seconds"])
         chosen = ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in usual.items())
         conflict = "rejects over 5% to keep to the FMR" if recognition.mean("conflict") >= 0.5 else None
         rows.append(row | {"size chosen most often": chosen or "as given", "size chosen most often" + NOTE: conflict})
@@ -134,10 +136,10 @@ def costs_table(result: Measurements) -> Table:
     return Table(SECTION, "settings", pd.DataFrame(rows).dropna(axis="columns", how="all"), "Sizes and costs", caption)
 
 
-def criteria_table(result: Measurements) -> Table:
+def criteria_table(result: Result) -> Table:
     rows = []
     for configuration in (recognition.configuration for recognition in result.schemes):
-        security = result.attacked[configuration]
+        security = result.attacks_on(configuration)
         for threat, title in words.THREATS.items():
             rows.append(
                 naming(configuration)
@@ -154,7 +156,7 @@ def criteria_table(result: Measurements) -> Table:
     return Table(SECTION, "criteria", pd.DataFrame(rows), "By threat", caption)
 
 
-def differences_table(result: Measurements) -> Table | None:
+def differences_table(result: Result) -> Table | None:
     rows = []
     for own in by_features(scheme for scheme in result.headlines if scheme.is_graded).values():
         for second, first in combinations(own, 2):
@@ -166,7 +168,7 @@ def differences_table(result: Measurements) -> Table | None:
     return Table(SECTION, "differences", pd.DataFrame(rows), "Paired differences", caption) if rows else None
 
 
-def settings_trade_off(result: Measurements) -> Figure | None:
+def settings_trade_off(result: Result) -> Figure | None:
     """For each class that was measured with several settings."""
     families: dict[tuple[str, str], list[Recognition]] = {}
     for recognition in result.schemes:

@@ -15,7 +15,7 @@ from faceveil.display import tables, words
 from faceveil.display.exhibits import Figure, Files, Text
 from faceveil.display.plots import charts, faces
 from faceveil.display.units import percent
-from faceveil.features.fit import FeatureSettings
+from faceveil.features.fit import needs_fitting
 from faceveil.features.models import face_model
 from faceveil.store.gate import known_gate
 
@@ -58,8 +58,8 @@ def protocol_text(protocol: Protocol) -> Text:
     )
 
 
-def samples_text(study: Study, face_counts: Array | None) -> Text:
-    sentences = [describe_samples(study.samples, study.protocol.can_enroll, face_counts)]
+def samples_text(study: Study) -> Text:
+    sentences = [describe_samples(study.samples, study.protocol.can_enroll, study.face_counts)]
     for name, features in study.features.items():
         if gate := known_gate(name):
             refused = gate.refuses(features.vectors[EVERY_SPLIT])
@@ -70,7 +70,8 @@ def samples_text(study: Study, face_counts: Array | None) -> Text:
     return Text(SECTION, "Samples", " ".join(sentences))
 
 
-def features_text(study: Study, settings: FeatureSettings) -> Text:
+def features_text(study: Study) -> Text:
+    settings = study.params
     kinds = {
         "pca": f"principal components, whitened by {settings.pca_whitening:g}",
         "binary": f"bits, evolved for {settings.ga_generations} generations from {settings.pca_size} components",
@@ -80,8 +81,8 @@ def features_text(study: Study, settings: FeatureSettings) -> Text:
     for name in settings.features:
         model, short = face_model(name), feature_name(name)
         kind = f"values from {model.description}" if model else kinds[name]
-        sentences.append(f"{words.features_title(short)}: {study.features[short].length} {kind}.")
-    if settings.needs_fitting and (resized := int(study.samples.used["resized"].sum())):
+        sentences.append(f"{words.features_title(short)}: {study.lengths[short]} {kind}.")
+    if needs_fitting(settings) and (resized := int(study.samples.used["resized"].sum())):
         sentences.append(f"For eigenfaces, {words.counted(resized, 'image was', 'images were')} brought to one size.")
     sentences.append(f"Vectors are {'scaled to about unit length' if settings.scale_features else 'not scaled'}.")
     return Text(SECTION, "Features", " ".join(sentences))
@@ -100,14 +101,14 @@ def as_ids(prefix: str, numbers: Array) -> pd.Categorical:
     return pd.Categorical.from_codes(numbers, [f"{prefix}{number + 1:04d}" for number in range(numbers.max() + 1)])
 
 
-def samples_file(study: Study) -> Files:
+def samples_file(study: Study) -> dict[str, bytes]:
     """The key to the ids of the score files."""
     samples, protocol = study.samples, study.protocol
     table, (people, probes) = sample_table(samples, protocol.can_enroll, protocol.surplus_rows), opaque_ids(samples)
     used = samples.listing["reason"] == ""
     table.loc[used, "subject_id"] = as_ids("s", people[samples.people]).astype(str)
     table.loc[used, "probe_key"] = as_ids("p", probes).astype(str)
-    return Files({"samples.csv": tables.to_csv(table)})
+    return {"samples.csv": tables.to_csv(table)}
 
 
 def ablation(table: pd.DataFrame) -> list[Figure | Files]:

@@ -5,18 +5,21 @@ pick is the most accurate.
 """
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from faceveil.attacks.guessing import LOG2_BUDGET
 from faceveil.benchmark.claims import FAILED, INCONCLUSIVE, UNTESTED, verdict
-from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.recognition import Recognition
 from faceveil.display import words
 from faceveil.display.exhibits import Card
 from faceveil.display.exhibits.comparison import GENERIC_ONLY, attacks_met, forgeries
 from faceveil.display.exhibits.recognition import misses_target
 from faceveil.display.units import percent, target
+
+if TYPE_CHECKING:
+    from faceveil.result import Result
 
 QUESTIONS = {
     words.FACE_ALONE: "With the face alone:",
@@ -37,7 +40,7 @@ USELESS = 0.25  # an EER, or how far the FNMR lies above the unprotected one
 HOPELESS = 0.9  # of records opened, from which no scheme is less bad than another
 
 
-def best_features(result: Measurements) -> str:
+def best_features(result: Result) -> str:
     """The feature type that recognises best, of those that the most schemes were measured on."""
 
     def merit(features: str) -> tuple[int, float]:
@@ -47,7 +50,7 @@ def best_features(result: Measurements) -> str:
     return min(result.study.features, key=merit)
 
 
-def picks(result: Measurements, features: str) -> list[Card]:
+def picks(result: Result, features: str) -> list[Card]:
     """One for each thing that a scheme may need besides the face."""
     schemes, cards = [scheme for scheme in result.schemes if scheme.configuration.features == features], []
     for need, question in QUESTIONS.items():
@@ -56,7 +59,7 @@ def picks(result: Measurements, features: str) -> list[Card]:
     return cards
 
 
-def _pick(result: Measurements, question: str, candidates: Sequence[Recognition]) -> Card:
+def _pick(result: Result, question: str, candidates: Sequence[Recognition]) -> Card:
     rate = "eer" if all(scheme.is_graded for scheme in candidates) else "fnmr"
 
     def rank(scheme: Recognition) -> tuple[bool, float]:
@@ -78,7 +81,7 @@ def _pick(result: Measurements, question: str, candidates: Sequence[Recognition]
     return Card(question, title, " ".join([*sentences, *doubts]), "open" if doubts else "good")
 
 
-def _doubts(result: Measurements, scheme: Recognition) -> list[str]:
+def _doubts(result: Result, scheme: Recognition) -> list[str]:
     """Why a scheme that was not broken still earns no tick."""
     doubts = []
     if attacks_met(result, scheme.configuration) == GENERIC_ONLY:
@@ -90,7 +93,7 @@ def _doubts(result: Measurements, scheme: Recognition) -> list[str]:
     return doubts
 
 
-def _least_bad(result: Measurements, ranked: Sequence[Recognition]) -> str:
+def _least_bad(result: Result, ranked: Sequence[Recognition]) -> str:
     def badness(scheme: Recognition) -> tuple[float, float]:
         opened = np.nan_to_num(forgeries(result, scheme.configuration, "database").value)
         return min(round(opened, 1), HOPELESS), -_log2_guesses(result, scheme)
@@ -106,28 +109,28 @@ def _least_bad(result: Measurements, ranked: Sequence[Recognition]) -> str:
     return f"{lead} {fault}. {_cost(result, scheme)} {_breaks(result, scheme)}"
 
 
-def _recognises(result: Measurements, scheme: Recognition) -> bool:
+def _recognises(result: Result, scheme: Recognition) -> bool:
     """A rate that could not be measured speaks neither way."""
     return not (scheme.mean("eer") > USELESS or scheme.mean("fnmr") > _unprotected_fnmr(result, scheme) + USELESS)
 
 
-def _unprotected_fnmr(result: Measurements, scheme: Recognition) -> float:
+def _unprotected_fnmr(result: Result, scheme: Recognition) -> float:
     """With its threshold set in the same way or, beside a scheme that has none, at that scheme's own FMR."""
     baseline = result.baseline(scheme.configuration.features)
     return baseline.mean("fnmr") if scheme.is_graded else baseline.fnmr_at_fmr_of(scheme)
 
 
-def _log2_guesses(result: Measurements, scheme: Recognition) -> float:
+def _log2_guesses(result: Result, scheme: Recognition) -> float:
     """What the median record costs to open, where guessing is all that a thief has. Otherwise 0."""
-    rows = result.attacked[scheme.configuration].rows
-    costs = [row["value"] for row in rows if (row["metric"], row["target"]) == ("log2_hashes_median", "stolen")]
+    rows = result.attacks_on(scheme.configuration).findings
+    costs = [row.value for row in rows if (row.metric, row.target) == ("log2_hashes_median", "stolen")]
     return (
         float(min(costs)) if costs and forgeries(result, scheme.configuration, "database").basis == "estimated" else 0
     )
 
 
-def _leaks(result: Measurements, scheme: Recognition, verdicts: tuple[str, ...] = (FAILED,)) -> list[str]:
-    security, found = result.attacked[scheme.configuration], []
+def _leaks(result: Result, scheme: Recognition, verdicts: tuple[str, ...] = (FAILED,)) -> list[str]:
+    security, found = result.attacks_on(scheme.configuration), []
     for metric, leak in LEAKS.items():
         if verdict(security.find(metric, "database", "stolen" if metric == "attack_success" else None)) in verdicts:
             found.append(leak)
@@ -138,14 +141,14 @@ def _is_open(best: Recognition, other: Recognition, rate: str) -> bool:
     return other.eer_minus(best).low <= 0 if rate == "eer" else other.estimate(rate).low <= best.estimate(rate).high
 
 
-def _cost(result: Measurements, scheme: Recognition) -> str:
+def _cost(result: Result, scheme: Recognition) -> str:
     baseline = result.baseline(scheme.configuration.features)
     if np.isnan(scheme.mean("fnmr")):
         return (
             f"It errs {words.with_interval(scheme.estimate('eer'))} of the time where its two errors are equal, "
             f"against {percent(baseline.mean('eer'))} unprotected."
         )
-    missed = f", which misses the target of {target(result.settings.fmr)}" if misses_target(scheme) else ""
+    missed = f", which misses the target of {target(result.study.params.fmr)}" if misses_target(scheme) else ""
     unprotected = percent(_unprotected_fnmr(result, scheme)) + " unprotected"
     if not scheme.is_graded:
         unprotected += " at equal strictness"
@@ -155,7 +158,7 @@ def _cost(result: Measurements, scheme: Recognition) -> str:
     )
 
 
-def _breaks(result: Measurements, scheme: Recognition) -> str:
+def _breaks(result: Result, scheme: Recognition) -> str:
     """What the database gives, the weakest thief whose forgeries pass, and whether the matcher's scores are enough."""
     findings = {threat: forgeries(result, scheme.configuration, threat) for threat in THIEVES}
     broken = {threat: finding for threat, finding in findings.items() if verdict(finding) == FAILED}

@@ -1,10 +1,11 @@
 """Identification, pairs and groups."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
 from faceveil.benchmark.identification import FALSE_ALARM_RATES, RANKS
-from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.recognition import Recognition
 from faceveil.core.metrics import Estimate
 from faceveil.display import words
@@ -14,10 +15,13 @@ from faceveil.display.exhibits.recognition import panels_of
 from faceveil.display.plots import charts, curves
 from faceveil.display.units import target
 
+if TYPE_CHECKING:
+    from faceveil.result import Result
+
 SECTION = "protocols"
 
 
-def identification(result: Measurements) -> list[Figure | Table]:
+def identification(result: Result) -> list[Figure | Table]:
     graded, palette = [recognition for recognition in result.headlines if recognition.is_graded], colours(result)
     means = {scheme.configuration: _rows(scheme, "identification").mean(numeric_only=True) for scheme in graded}
     ranks, panels, rows = np.arange(1, RANKS + 1), {}, []
@@ -48,7 +52,7 @@ def identification(result: Measurements) -> list[Figure | Table]:
     ]
 
 
-def pair_accuracy(result: Measurements) -> Table | None:
+def pair_accuracy(result: Result) -> Table | None:
     if result.study.pairs is None:
         return None
     rows = []
@@ -64,12 +68,12 @@ def pair_accuracy(result: Measurements) -> Table | None:
     return Table(SECTION, "pairs", pd.DataFrame(rows), "Accuracy on pairs", caption)
 
 
-def group_rates(result: Measurements) -> list[Figure | Table]:
-    if not result.headlines[0].protocols["groups"]:
+def group_rates(result: Result) -> list[Figure | Table]:
+    if result.groups.empty:
         return []
     rows, found, palette = [], [], colours(result)
     for recognition in result.headlines:
-        for group in recognition.protocols["groups"]:
+        for group in recognition.analyses["groups"].to_dict("records"):
             row = naming(recognition.configuration) | {"group": group["group"], "people": group["people"]}
             rows.append(row | estimated("FMR", _estimate(group, "fmr")) | estimated("FNMR", _estimate(group, "fnmr")))
     is_measured = any(not np.isnan(row["FMR"]) for row in rows)
@@ -78,7 +82,7 @@ def group_rates(result: Measurements) -> list[Figure | Table]:
         for title, own in by_features(result.headlines).items():
             for recognition in own:
                 name, colour = words.scheme_title(recognition.configuration), palette[recognition.configuration.label]
-                for group in recognition.protocols["groups"]:
+                for group in recognition.analyses["groups"].to_dict("records"):
                     bar = charts.Bar(name, *_estimate(group, rate), colour)
                     panels.setdefault(f"{title}: {group['group']}", []).append(bar)
         caption = f"{quantity} for each group, at the one threshold that all share, with 95% intervals."
@@ -88,9 +92,10 @@ def group_rates(result: Measurements) -> list[Figure | Table]:
     return [*found, Table(SECTION, "groups", pd.DataFrame(rows), "Error rates by group", caption)]
 
 
-def group_leaks(result: Measurements) -> Table | None:
+def group_leaks(result: Result) -> Table | None:
     rows = []
-    for configuration, security in result.attacked.items():
+    for security in result.securities:
+        configuration = security.configuration
         plain = security.find("unprotected_group_auc", "database", attack="plain_features")
         if not np.isnan(plain.value):
             row = naming(configuration) | {"AUC, unprotected": plain.value}
@@ -109,7 +114,8 @@ def group_leaks(result: Measurements) -> Table | None:
 
 
 def _rows(recognition: Recognition, protocol: str) -> pd.DataFrame:
-    return pd.DataFrame(row for row in recognition.protocols[protocol] if row["scenario"] == recognition.face_alone)
+    table = recognition.analyses[protocol]
+    return table[table.scenario == recognition.face_alone]
 
 
 def _estimate(row: dict[str, float], rate: str) -> Estimate:

@@ -1,18 +1,21 @@
 """How well each scheme recognises people."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 
-from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.recognition import CURVE_FMRS, REPORTED_FMRS, Recognition
 from faceveil.display import words
 from faceveil.display.exhibits import Figure, Table, Text
 from faceveil.display.exhibits.cells import BASELINE_COLOUR, by_features, colours, estimated, naming, panel_title
 from faceveil.display.plots import charts, curves
 from faceveil.display.units import percent, target
+
+if TYPE_CHECKING:
+    from faceveil.result import Result
 
 SECTION = "recognition"
 # The only EERs in the paper's text, all on ORL: by feature type and the template's side, which is None if unprotected.
@@ -41,26 +44,32 @@ def rates_table(recognitions: Sequence[Recognition]) -> Table:
     return Table(SECTION, "main", pd.DataFrame(rows), "Error rates", caption)
 
 
-def main_table(result: Measurements) -> Table:
+def main_table(result: Result) -> Table:
     return rates_table(result.headlines)
 
 
-def published_rows(result: Measurements) -> list[tuple[Recognition, float]]:
+def published_rows(result: Result) -> list[tuple[Recognition, float]]:
     """Each configuration that the paper has an EER for, with that EER."""
-    if not (result.study.samples.is_embedded_orl and result.papers):
+    if not (
+        result.study.samples.is_embedded_orl and [each for each in result.recognitions if each.configuration.is_papers]
+    ):
         return []
     found = []
     for features in result.study.features:
         own = [
             result.baseline(features),
-            *(scheme for scheme in result.papers if scheme.configuration.features == features),
+            *(
+                scheme
+                for scheme in [each for each in result.recognitions if each.configuration.is_papers]
+                if scheme.configuration.features == features
+            ),
         ]
         keys = [(features, recognition.configuration.p) for recognition in own]
         found += [(recognition, PUBLISHED[key]) for recognition, key in zip(own, keys, strict=True) if key in PUBLISHED]
     return found
 
 
-def published_table(result: Measurements) -> Table | None:
+def published_table(result: Result) -> Table | None:
     rows = [
         naming(recognition.configuration) | {"paper's EER": eer} | estimated("our EER", recognition.estimate("eer"))
         for recognition, eer in published_rows(result)
@@ -69,7 +78,7 @@ def published_table(result: Measurements) -> Table | None:
     return Table(SECTION, "published", pd.DataFrame(rows), "The paper's EERs beside ours", caption) if rows else None
 
 
-def shape_exhibits(result: Measurements) -> list[Figure | Table]:
+def shape_exhibits(result: Result) -> list[Figure | Table]:
     """The counterparts of the paper's Tables 2 and 3 and Figures 3 to 6."""
     sizes, rocs, found = {}, {}, []
     for title, own in by_features(swept_shapes(result)).items():
@@ -104,7 +113,7 @@ def shape_exhibits(result: Measurements) -> list[Figure | Table]:
     ]
 
 
-def det_curves(result: Measurements) -> Figure:
+def det_curves(result: Result) -> Figure:
     panels: dict[str, list[curves.Line]] = {}
     palette = colours(result)
     for title, own in panels_of(result.headlines).items():
@@ -139,7 +148,7 @@ def panels_of(recognitions: Sequence[Recognition]) -> dict[str, list[Recognition
     return panels
 
 
-def fixed_fmr_table(result: Measurements) -> Table | None:
+def fixed_fmr_table(result: Result) -> Table | None:
     graded = [recognition for recognition in result.headlines if recognition.is_graded]
     measurable = [fmr for fmr in REPORTED_FMRS if not np.isnan(graded[0].mean(f"fnmr_at_{fmr:g}"))]
     rows = [
@@ -151,7 +160,7 @@ def fixed_fmr_table(result: Measurements) -> Table | None:
     return Table(SECTION, "fnmr_at_fmr", pd.DataFrame(rows), "FNMR at fixed FMR", caption) if measurable else None
 
 
-def spread(result: Measurements) -> Figure | None:
+def spread(result: Result) -> Figure | None:
     if result.study.protocol.repeats == 1:
         return None
     panels, palette, by_label = {}, {}, colours(result)
@@ -160,12 +169,12 @@ def spread(result: Measurements) -> Figure | None:
         for recognition in own:
             name = words.scheme_title(recognition.configuration)
             palette[name] = by_label[recognition.configuration.label]
-            rows += [{"scheme": name, "EER": row["eer"]} for row in recognition.rows_of()]
+            rows += [{"scheme": name, "EER": eer} for eer in recognition.rows().eer]
         panels[title] = pd.DataFrame(rows)
     return Figure(SECTION, "spread", charts.strips(panels, palette), "The EER of each split.")
 
 
-def distances(result: Measurements) -> Figure:
+def distances(result: Result) -> Figure:
     panels = {}
     for recognition in result.headlines:
         scores = recognition.scores()
@@ -177,7 +186,7 @@ def distances(result: Measurements) -> Figure:
     return Figure(SECTION, "distances", curves.histograms(panels), caption)
 
 
-def accuracy_text(result: Measurements) -> Text:
+def accuracy_text(result: Result) -> Text:
     sentences = []
     for title, (baseline, *schemes) in by_features(result.headlines).items():
         sentences.append(
@@ -192,15 +201,15 @@ def accuracy_text(result: Measurements) -> Text:
     first = result.headlines[0]
     if first.mean("sampled"):
         sentences.append(f"Impostor pairs were sampled: {first.mean('impostors'):,.0f} in each split.")
-    if unset := sum(np.isnan(row["threshold"]) for row in first.rows):
+    if unset := first.rates.threshold.isna().sum():
         sentences.append(
-            f"In {unset} of {len(first.rows)} splits the background is too small to set a threshold, so they give no "
+            f"In {unset} of {len(first.rates)} splits the background is too small to set a threshold, so they give no "
             "FNMR or FMR: add people, name a background set, or raise fmr."
         )
     return Text(SECTION, "Accuracy", " ".join(sentences))
 
 
-def swept_shapes(result: Measurements) -> list[Recognition]:
+def swept_shapes(result: Result) -> list[Recognition]:
     """The shapes of the first scheme that was measured at more than one for some feature type."""
     for recognition in result.recognitions:
         if not recognition.configuration.is_headline:

@@ -1,28 +1,33 @@
 """A slider for the template size, with which the recovered faces, the EER and the attack's success move together."""
 
 import io
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ipywidgets
 import numpy as np
 from PIL import Image
 
 from faceveil.benchmark.configuration import Configuration
-from faceveil.benchmark.measurements import Measurements
 from faceveil.display import words
 from faceveil.display.exhibits.attacks import recovered_pictures, shape_row
 from faceveil.display.explorers import STYLE, Explorer, image, nearest, offer, svg
 from faceveil.display.plots import MARKER
 from faceveil.display.units import percent
 
+if TYPE_CHECKING:
+    from faceveil.result import Result
+
 FORGERIES = "forgeries accepted, database"
 
 
 class SizeExplorer(Explorer):
-    def __init__(self, result: Measurements) -> None:
+    def __init__(self, result: Result) -> None:
         self._result = result
         self._shapes: dict[str, dict[Any, dict[str, Any]]] = {}  # by feature type and size
-        for recognition in sorted(result.papers, key=lambda shape: shape.configuration.p or 0):
+        for recognition in sorted(
+            [each for each in result.recognitions if each.configuration.is_papers],
+            key=lambda shape: shape.configuration.p or 0,
+        ):
             configuration = recognition.configuration
             row = shape_row(result, configuration) | {"EER": recognition.mean("eer"), "configuration": configuration}
             self._shapes.setdefault(configuration.features, {})[configuration.p] = row

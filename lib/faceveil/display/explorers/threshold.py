@@ -1,18 +1,20 @@
 """Sliders for the threshold and the template size."""
 
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ipywidgets
 import numpy as np
 
-from faceveil.benchmark.measurements import Measurements
 from faceveil.benchmark.recognition import REPORTED_FMRS, Recognition
 from faceveil.core import metrics
 from faceveil.display import words
 from faceveil.display.explorers import STYLE, Explorer, nearest, offer, svg
 from faceveil.display.plots import GENUINE, IMPOSTOR, MARKER
 from faceveil.display.units import percent, size, target
+
+if TYPE_CHECKING:
+    from faceveil.result import Result
 
 BINS, STEPS = 50, 200
 EER, ELSEWHERE = "the EER", "where the slider is"
@@ -30,7 +32,7 @@ class View:
 
         named = {
             EER: metrics.eer_threshold(**sides),
-            "the threshold set beforehand": recognition.rows_of(scenario)[repeat]["threshold"],
+            "the threshold set beforehand": recognition.rows(scenario).threshold.iloc[repeat],
         }
         named |= {
             f"FMR {target(fmr)}": metrics.fmr_threshold(impostor=scores.impostor, fmr=fmr) for fmr in REPORTED_FMRS
@@ -70,7 +72,7 @@ class View:
 class ThresholdExplorer(Explorer):
     """Every row of eer.csv can be chosen, and the threshold stops at each of its operating points."""
 
-    def __init__(self, result: Measurements) -> None:
+    def __init__(self, result: Result) -> None:
         self._recognitions = sorted(result.recognitions, key=lambda row: row.configuration.is_baseline)
         self._views: dict[tuple[Any, ...], View] = {}
         self.features, self.scheme, self.go_to = (

@@ -1,4 +1,7 @@
-"""The one schema of all parameters. Each belongs to one stage, and later stages inherit it."""
+"""The one schema of all parameters, which docs/parameters.md explains.
+
+The parameters come in groups, one for each notebook that has any. Later notebooks inherit the earlier groups.
+"""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +12,6 @@ import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from faceveil.core.errors import FaceveilError, unknown
-from faceveil.data import EMBEDDED
 
 PATHS = ("data", "background", "pairs", "groups")
 
@@ -21,17 +23,18 @@ def _number(value: Any) -> Any:
 
 
 def _decoded(value: Any) -> Any:
-    """Plain papermill passes lists and mappings as text."""
+    """Read text as YAML, since plain papermill passes lists and mappings as text."""
     return parse_yaml(value, "a parameter") if isinstance(value, str) else value
 
 
 def _listed(value: Any) -> Any:
+    """Let a single value stand for a list of one."""
     value = _decoded(value)
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 def _listed_or_all(value: Any) -> Any:
-    return "all" if list(_listed(value)) == ["all"] else _listed(value)
+    return "all" if _listed(value) == ["all"] else _listed(value)
 
 
 def _listed_or_labelled(value: Any) -> Any:
@@ -66,7 +69,7 @@ class _Group(BaseModel):
 
 
 class DataParams(_Group):
-    data: Annotated[Source, SOME] = EMBEDDED
+    data: Annotated[Source, SOME] = "orl"
     background: Annotated[Source, SOME] | None = None
     subject_pattern: Annotated[str, AfterValidator(_with_one_group)] | None = None
     pairs: Annotated[Source, SOME] | None = None
@@ -78,11 +81,12 @@ class DataParams(_Group):
 
     @property
     def sources(self) -> list[str]:
+        """The path of the data, followed by that of the background if there is one."""
         return [self.data, self.background] if self.background else [self.data]
 
 
 class FeatureParams(_Group):
-    features: Annotated[list[Source], SOME, BeforeValidator(_listed), AfterValidator(_distinct)] | None = None
+    features: Annotated[list[Source], SOME, BeforeValidator(_listed), AfterValidator(_distinct)] = []
     pca_size: Annotated[Count, Field(ge=2)] | None = None
     pca_whitening: Annotated[Real, Field(le=1)] = 0.25
     binary_size: Annotated[Count, Field(ge=8, le=4096)] = 200
@@ -101,7 +105,7 @@ class GanParams(_Group):
 
     @property
     def gan_settings(self) -> dict[str, Any]:
-        """As the GAN schemes name them. One that is left open is not among them, so that a scheme may choose it."""
+        """These parameters as settings of a GAN scheme. Those that are None are left out, for the scheme to choose."""
         given = {name.removeprefix("gan_"): getattr(self, name) for name in GanParams.model_fields}
         return {name: value for name, value in given.items() if value is not None}
 
@@ -124,14 +128,24 @@ class SecurityParams(_Group):
 
 
 class Params(SecurityParams, SweepParams, GanParams, FeatureParams, DataParams):
-    """Where the default is None, the value is chosen to suit the data."""
+    """All parameters of a study. Where a default is None or empty, the value is chosen to suit the data."""
+
+    @property
+    def forgery_fmrs(self) -> tuple[float, ...]:
+        """The FMRs at whose thresholds forgeries are judged."""
+        return tuple(self.attack_fmrs or [self.fmr])
+
+    def changed(self) -> dict[str, Any]:
+        """Return the parameters that differ from their defaults."""
+        return self.model_dump(exclude_defaults=True)
 
     def updated(self, **values: Any) -> Params:
-        """A checked copy with these values. None stands for the default."""
-        return validated(self.model_dump() | values)
+        """Return a checked copy with these values. None stands for the default."""
+        return validated(self.changed() | values)
 
 
 def validated(values: Mapping[Any, Any]) -> Params:
+    """Return the parameters with these values, or raise an error that names the first wrong one."""
     for key in values:
         if key not in Params.model_fields:
             raise unknown("parameter", str(key), Params.model_fields)
@@ -145,7 +159,7 @@ def validated(values: Mapping[Any, Any]) -> Params:
 
 
 class _Loader(yaml.SafeLoader):  # type: ignore[misc]
-    """Refuses a key given twice, which YAML would settle silently, and reads 010 as ten, not as octal."""
+    """A YAML loader that refuses a key that is given twice, and reads 010 as ten rather than as an octal number."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         keys = [key.value for key, _ in node.value]
@@ -163,6 +177,7 @@ _Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)
 
 
 def parse_yaml(text: str | bytes, origin: str) -> Any:
+    """Return the value of a YAML text. An error names `origin` as the place that the text came from."""
     try:
         return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
@@ -170,6 +185,7 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
 
 
 def read_params(path: Path) -> dict[str, Any]:
+    """Return the keys and values of a parameter file, which `validated` has yet to check."""
     values = parse_yaml(path.read_bytes(), str(path))
     if not isinstance(values, dict | None):
         raise FaceveilError(f"{path} should hold one 'key: value' on each line, with a space after the colon")
