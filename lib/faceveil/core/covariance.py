@@ -1,4 +1,4 @@
-"""How faces spread, estimated so that it holds for strangers."""
+"""Estimate how faces spread, in a way that also holds for people who were not among those faces."""
 
 import hashlib
 from threading import Lock
@@ -13,22 +13,30 @@ from faceveil.core.arrays import Array
 FOLDS = 10
 
 
-def _content(faces: Array) -> tuple[object, ...]:
+def _cache_key(faces: Array) -> tuple[object, ...]:
     return faces.shape, hashlib.sha256(np.ascontiguousarray(faces)).digest()
 
 
-@cached(LRUCache(4), _content, Lock())  # a scheme is fitted on the same faces once for each size that is tried
+# The result is cached, since a scheme is fitted on the same faces once for each size that is tried.
+@cached(LRUCache(4), _cache_key, Lock())
 def principal_axes(faces: Array) -> tuple[Array, Array]:
-    """The axes (as columns, the widest first) and the variance that held-out people show along each.
+    """Return the principal axes of some faces, and the variance that held-out people show along each.
 
-    `faces` is samples x features, with each person's in adjacent rows. A plain estimate overstates the known people's
-    own directions. The fewer the people, the more even the variances that this one gives.
+    The plain variances overstate the directions in which the known people happen to differ, so these are measured by
+    cross-validation. The fewer the people are, the more even the variances come out.
+
+    Args:
+        faces: samples x features, with each person's samples in adjacent rows.
+
+    Returns:
+        The axes as the columns of a features x features matrix, the widest first, and one variance for each axis.
     """
     centred = faces - faces.mean(0)
     scatter = centred.T @ centred
     held_out = np.zeros(len(scatter))
     for fold in np.array_split(centred, FOLDS):
-        _, axes_of_the_rest = eigh((scatter - fold.T @ fold).astype(np.float32), driver="evd")  # twice as quick
+        # Single precision and this driver make it twice as quick.
+        _, axes_of_the_rest = eigh((scatter - fold.T @ fold).astype(np.float32), driver="evd")
         held_out += ((fold @ axes_of_the_rest) ** 2).sum(0)
     variances = isotonic_regression(held_out / len(centred)).x
     variances = variances.clip(min=1e-6 * variances.mean())
