@@ -109,7 +109,7 @@ def test_an_attack_fails_on_records_of_noise(name, attack, bits):
 )
 def test_three_records_give_more_than_one_but_nothing_of_noise(name, bits):
     trial = trial_of(name, bits=bits, length=48, rank=48)
-    single, *_, joint = written_for(trial.scheme)
+    single, joint, _ = written_for(trial.scheme)
     assert isinstance(joint, Experiment)
     together = np.median(measured(joint.run(trial))["unsigned_cosine"])
     assert together > max(0.8, np.median(judged(trial, single)["unsigned_cosine"]) + 0.05)

@@ -18,9 +18,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Attack:
-    """`run(scheme, records, knowledge, rng)` returns records x features: an estimate of each enrolled face.
+    """An attempt to recover the enrolled faces.
 
-    `records` holds only the fields that `threat` exposes. Under `scores_only` it is `{"matcher": matcher}`.
+    Args:
+        name: what the results call it.
+        threat: what the attacker sees, which is "template_only", "database", "full_disclosure" or "scores_only".
+        run: `run(scheme, records, knowledge, rng)` returns records x features, an estimate of each enrolled face.
+            `records` holds only the fields that the threat exposes. Under "scores_only" it is `{"matcher": matcher}`.
     """
 
     name: str
@@ -33,7 +37,14 @@ class Attack:
 
 @dataclass(frozen=True)
 class Linker:
-    """`run(scheme, first, second)` returns first x second: distances that are small for records of one person."""
+    """An attempt to tell whether two records are one person's.
+
+    Args:
+        name: what the results call it.
+        threat: what the attacker sees, which is "template_only", "database" or "full_disclosure".
+        run: `run(scheme, first, second)` takes two batches of records, and returns first x second distances, which
+            should be small for two records of one person.
+    """
 
     name: str
     threat: Threat
@@ -45,7 +56,10 @@ class Linker:
 
 @dataclass(frozen=True)
 class Experiment:
-    """`run(trial)` yields outcomes. It knows what the judge knows, so it suits estimates and checks, not attacks."""
+    """A measurement whose `run(trial)` yields its own outcomes.
+
+    It knows all that the judge knows, the victims' faces too. So it suits estimates and checks, but not real attacks.
+    """
 
     run: Callable[[Trial], Iterable[Outcome]]
 

@@ -1,4 +1,4 @@
-"""BioConvolving: blind deconvolution, by descent with a face prior."""
+"""Attacks on BioConvolving. The inversion is a blind deconvolution, by descent with a prior on faces."""
 
 from collections.abc import Sequence
 from math import prod
@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft
 
-from faceveil.attacks.base import Attack, Linker
+from faceveil.attacks.base import Linker
 from faceveil.attacks.directions import unit_spread
-from faceveil.attacks.joint import jointly
+from faceveil.attacks.joint import inversions
 from faceveil.attacks.knowledge import Knowledge
 from faceveil.attacks.signs import oriented
 from faceveil.core.arrays import Array
@@ -17,20 +17,19 @@ from faceveil.schemes import Records
 from faceveil.schemes.base import TOKEN
 from faceveil.schemes.bioconvolving import BioConvolving
 
-STEPS, RATE = 100, 0.5
-START_VALUES = 1024  # short vectors get more starts: their templates tell less, and cost less to try
-WEIGHT = 16  # of a template against the prior, for each feature
+STEPS = 100
+RATE = 0.5
+START_VALUES = 1024  # Short vectors get more starts, since their templates tell less, and cost less to try.
+WEIGHT = 16  # For each feature, a template counts this much against the prior.
 
 
-def descend(scheme: BioConvolving, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-    return descend_jointly(scheme, [records], knowledge, rng)
-
-
-def descend_jointly(scheme: BioConvolving, systems: Sequence[Records], knowledge: Knowledge, rng: Generator) -> Array:
-    """The likeliest face that gives a victim's template in each system, by Adam from several starts."""
-    spread, victims = unit_spread(knowledge), len(systems[0][TOKEN])
+def descend(scheme: BioConvolving, systems: Sequence[Records], knowledge: Knowledge, rng: Generator) -> Array:
+    """Return the likeliest face that gives a victim's template in each system, by Adam from several starts."""
+    spread = unit_spread(knowledge)
+    victims = len(systems[0][TOKEN])
     evidence = [_Evidence(scheme, records) for records in systems]
-    points = rng.standard_normal((max(2, START_VALUES // len(spread)), victims, len(spread)), np.float32)
+    starts = max(2, START_VALUES // knowledge.length)
+    points = rng.standard_normal((starts, victims, knowledge.length), np.float32)
     momentum, scale = np.zeros((2, *points.shape), np.float32)
     for step in range(1, STEPS + 1):
         merits, gradient = _merits(points, spread, evidence)
@@ -38,34 +37,42 @@ def descend_jointly(scheme: BioConvolving, systems: Sequence[Records], knowledge
         scale += 0.01 * (gradient**2 - scale)
         points += RATE * (1 - step / STEPS) * momentum / (1 - 0.9**step) / (np.sqrt(scale / (1 - 0.99**step)) + 1e-12)
     directions = points[merits.argmax(0), np.arange(victims)] @ spread
-    if scheme.pieces % 2 == 0:  # then a face and its opposite give the same template
+    if scheme.pieces % 2 == 0:  # A face and its opposite then give the same template.
         directions = oriented(directions, knowledge.faces - scheme.centre)
     return knowledge.face_towards(scheme.centre, directions)
 
 
 def best_shift(scheme: BioConvolving, first: Records, second: Records) -> Array:
-    """Under two sets of cuts, most products of features are the same. They have only moved along the template."""
+    """Correlate two templates under every shift, since other cuts mostly just move the same products of features."""
     length = len(scheme.centre)
-    ones, others = (fft.rfft(side["template"], length) for side in (first, second))
+    ones = fft.rfft(first["template"], length)
+    others = fft.rfft(second["template"], length)
     return 1 - np.array([fft.irfft(spectrum.conj() * others, length).max(1) for spectrum in ones])
 
 
 def _merits(points: Array, spread: Array, evidence: Sequence[_Evidence]) -> tuple[Array, Array]:
-    """For starts x victims x features in the prior's standard coordinates: how good each is, and the gradient.
+    """Return how good each point is, and the gradient of that.
 
-    A template has no scale, so the prior is on the direction alone.
+    `points` is starts x victims x features, in the prior's standard coordinates. A template has no scale, so the prior
+    is on the direction alone.
     """
     directions = points @ spread
-    energy, size = np.vecdot(points, points), np.vecdot(directions, directions)
-    merits, slopes = np.log(size / energy) / 2, directions / size[..., None]
+    energy = np.vecdot(points, points)
+    size = np.vecdot(directions, directions)
+    merits = np.log(size / energy) / 2
+    slopes = directions / size[..., None]
     for system in evidence:
         cosines, towards = system.agreement(directions)
-        merits, slopes = merits + WEIGHT * cosines, slopes + WEIGHT * towards
+        merits += WEIGHT * cosines
+        slopes += WEIGHT * towards
     return merits, slopes @ spread - points / energy[..., None]
 
 
 class _Evidence:
-    """One system's templates. A piece left in its place among zeros only shifts the convolution."""
+    """One system's templates, laid out so that all victims can be tried at once, whatever their cuts.
+
+    A piece is masked instead of being cut out. That only shifts the convolution, so the templates are shifted alike.
+    """
 
     def __init__(self, scheme: BioConvolving, records: Records) -> None:
         self.length = len(scheme.centre)
@@ -78,7 +85,7 @@ class _Evidence:
         )
 
     def agreement(self, directions: Array) -> tuple[Array, Array]:
-        """The cosine between each direction's template and the stored one, and its gradient."""
+        """Return the cosine between each direction's template and the stored one, and its gradient."""
         spectra = [fft.rfft(directions * mask) for mask in self.masks]
         convolved = fft.irfft(prod(spectra), self.length)
         sizes = np.sqrt(np.vecdot(convolved, convolved))[..., None] + 1e-20
@@ -91,8 +98,4 @@ class _Evidence:
         return cosines[..., 0], slopes
 
 
-ATTACKS = [
-    Attack("inversion", "full_disclosure", descend),
-    Linker("best_shift", "template_only", best_shift),
-    jointly(descend_jointly),
-]
+ATTACKS = [*inversions(descend), Linker("best_shift", "template_only", best_shift)]

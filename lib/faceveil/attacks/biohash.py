@@ -1,31 +1,14 @@
-"""BioHash, for an attacker who holds the token."""
+"""The attack on BioHash by a thief who holds the token."""
 
-from functools import partial
-
-import numpy as np
-from numpy.random import Generator
-
-from faceveil.attacks.base import Attack
-from faceveil.attacks.directions import Slope, likeliest_direction, sign_mismatch, unit_spread
-from faceveil.attacks.knowledge import Knowledge
+from faceveil.attacks.directions import LossAndGradient, inversion_by_descent, sign_mismatch
 from faceveil.core.arrays import Array
-from faceveil.schemes import Records
-from faceveil.schemes.biohash import BioHash
-
-STEPS = 30
+from faceveil.schemes.token import Key
 
 
-def fit_signs(scheme: BioHash, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-    """The likeliest face whose projections have the stored signs."""
-    spread, directions = unit_spread(knowledge), []
-    for (basis,), bits in scheme.keyed(records):
-        directions.append(likeliest_direction(partial(_mismatch, basis, bits), spread, np.zeros(len(spread)), STEPS))
-    return knowledge.face_towards(scheme.centre, np.array(directions))
+def mismatch(key: Key, bits: Array, direction: Array) -> LossAndGradient:
+    """Return how far the signs of a direction's projections are from the stored bits, and the gradient of that."""
+    loss, slopes = sign_mismatch(direction @ key[0], bits)
+    return loss, key[0] @ slopes
 
 
-def _mismatch(basis: Array, bits: Array, direction: Array) -> Slope:
-    loss, slopes = sign_mismatch(direction @ basis, bits)
-    return loss, basis @ slopes
-
-
-ATTACKS = [Attack("inversion", "full_disclosure", fit_signs)]
+ATTACKS = [inversion_by_descent(mismatch, steps=30)]

@@ -1,4 +1,4 @@
-"""Bloom filters: ordering the words under a stolen token, and linking without one."""
+"""Attacks on Bloom filters. With a stolen token they put the words in order, and without one they try to link."""
 
 import numpy as np
 from numpy.random import Generator
@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 
 from faceveil.attacks.base import Attack, Linker
 from faceveil.attacks.knowledge import Knowledge
-from faceveil.attacks.signs import believed_signs, face_with_signs, in_words, word_beliefs
+from faceveil.attacks.signs import face_with_words, in_words, word_beliefs
 from faceveil.core.arrays import Array
 from faceveil.schemes import Records
 from faceveil.schemes.base import TOKEN
@@ -22,16 +22,17 @@ def arrange_words(scheme: Bloom, records: Records, knowledge: Knowledge, rng: Ge
     beliefs = word_beliefs(scheme, layout, present[:, block], knowledge)
     words = beliefs.argmax(-1)
     for victim, number in np.ndindex(masks.shape):
-        start, needed = number * scheme.block_words, np.flatnonzero(present[victim, number])
-        places, chosen = linear_sum_assignment(
-            beliefs[victim, start : start + scheme.block_words][:, needed], maximize=True
-        )
+        # Each word of a filter must appear somewhere in its block, so give each the place where it is likeliest.
+        start = number * scheme.block_words
+        needed = np.flatnonzero(present[victim, number])
+        in_block = beliefs[victim, start : start + scheme.block_words]
+        places, chosen = linear_sum_assignment(in_block[:, needed], maximize=True)
         words[victim, start + places] = needed[chosen]
-    return face_with_signs(scheme, believed_signs(layout, words, beliefs, len(scheme.centre)), knowledge)
+    return face_with_words(scheme, layout, words, beliefs, knowledge)
 
 
 def best_key(scheme: Bloom, first: Records, second: Records) -> Array:
-    """Were the bits not permuted, two keys would differ by one XOR in each block: few enough to try them all."""
+    """Try every XOR on each block. If the bits were not permuted, two keys would differ by no more than that."""
     words = np.arange(2**scheme.word_bits)
     ones, others = (side["template"].transpose(1, 0, 2).astype(np.float32) for side in (first, second))
     shared = np.max([ones[..., words ^ key] @ others.mT for key in words], axis=0)

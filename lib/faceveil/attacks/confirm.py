@@ -1,7 +1,6 @@
-"""Rates in bulk come from `simulate`. This checks them against records that use the real cryptography."""
+"""Check a scheme's `simulate`, from which its error rates come, against records that use the real cryptography."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -13,12 +12,14 @@ CONFIRMED_VICTIMS = 4
 
 
 def confirm_simulation(trial: Trial) -> Iterator[Outcome]:
-    """For a few victims, a probe of their own and a stranger's: whether the real score is exactly the simulated one."""
-    scheme: Any = trial.scheme
-    victims, agreements = trial.victims, []
+    """Yield, for a few victims, whether their own probe and a stranger's score exactly as they do in the simulation."""
+    victims = trial.victims
+    agreements = []
     for index, person in enumerate(victims.people[:CONFIRMED_VICTIMS]):
-        own, victim = victims.probe_owners == person, slice(index, index + 1)
-        probes = np.vstack([victims.probes[own][:1], victims.probes[~own][:1]])
-        real = scheme.distance(take(trial.stolen, victim), probes)
-        agreements.append(np.array_equal(real, scheme.simulate(victims.enrolled[victim], probes, trial.rng("confirm"))))
+        victim = np.array([index])
+        is_genuine = victims.probe_owners == person
+        probes = np.vstack([victims.probes[is_genuine][:1], victims.probes[~is_genuine][:1]])
+        real = trial.scheme.distance(take(trial.stolen, victim), probes)
+        simulated = trial.scheme.simulate(victims.enrolled[victim], probes, trial.rng("confirm"))
+        agreements.append(np.array_equal(real, simulated))
     yield Outcome("database", "real_records", "stolen", "equal_to_simulation", np.array(agreements))

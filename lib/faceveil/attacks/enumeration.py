@@ -40,16 +40,20 @@ class Enumeration:
 
     @cached_property
     def layout(self) -> BlockLayout:
-        return BlockLayout(self.lock.sizes, self.salt)
+        return BlockLayout(self.lock, self.salt)
 
     @property
     def values(self) -> int:
-        """That a code can take."""
+        """How many values a code can take."""
         return 2 * self.lock.directions
 
     def run(self, hashes: Array) -> int | None:
-        """Attack the first `len(hashes)` subsets of a small lock to the end: the hashes spent until one opened."""
-        size, subsets = self.lock.subset_size, self.layout.subsets.T[: len(hashes)]
+        """Attack a small lock to the end, and return how many hashes it took to open, or None if it never did.
+
+        `hashes` is the lock's template, or the first part of it.
+        """
+        size = self.lock.subset_size
+        subsets = self.layout.subsets.T[: len(hashes)]
         values = np.indices([self.values] * size).reshape(size, -1)
         rows = values + self.values * np.arange(size)[:, None]
         likelihoods = [self._log_likelihoods(self._options_of(codes), rows) for codes in subsets]
@@ -62,7 +66,7 @@ class Enumeration:
         return None
 
     def estimate(self, faces: Array, rng: Generator) -> Array:
-        """2 x faces: log2 of the hashes that `run` would spend on one subset, and on all of them together.
+        """Return 2 x faces: log2 of the hashes that `run` would spend on one subset, and on all of them together.
 
         Searching all subsets opens predictable faces soonest. But a face that is unlikely in one subset tends to be so
         in all, and for most people it is quicker to exhaust one. This is no attack: it knows the enrolled faces.
@@ -76,13 +80,13 @@ class Enumeration:
         return np.log2(1 + likelier * [[1], [self.lock.subsets]])
 
     def _log_likelihoods(self, options: Array, rows: Array) -> Array:
-        """For each column of `rows` (places x tuples), which picks one of `options` for each place."""
+        """Return the log-likelihood of each column of `rows` (places x tuples), whose entries index `options`."""
         height, noise = self._observation
         means, directions = self._projections(options)
         covariance = directions @ directions.T
         gaps = list((height - means).take(rows))
         total = self._corrections.take(options).take(rows).sum(0)
-        # Gaussian elimination, on the lower triangle of every tuple's covariance at once.
+        # This is Gaussian elimination, on the lower triangle of every tuple's covariance at once.
         starts = rows * len(options)
         lower = [list(covariance.take(start + rows[: place + 1])) for place, start in enumerate(starts)]
         for place in range(len(rows)):
@@ -96,10 +100,13 @@ class Enumeration:
         return total
 
     def _count_likelier(self, stops: Array, rng: Generator) -> Array:
-        """How many of an average subset's values are likelier than each stop, by importance sampling place by place."""
+        """Return how many tuples of values of an average subset have a log-likelihood above each of `stops`.
+
+        The count is estimated by importance sampling, with particles that grow by one place at a time.
+        """
         height, noise = self._observation
-        # Each particle's directions, made independent.
-        axes: Array = np.empty((0, 1, self._spread.shape[-1]), np.float32)
+        # `axes` holds each particle's directions so far, made independent, and `surprises` its gap along each.
+        axes: Array = np.empty((0, 1, self.lock.subset_size * self.layout.width), np.float32)
         surprises: Array = np.empty((0, 1, 1), np.float32)
         totals = np.zeros(1, np.float32)
         weights: Array = np.ones(1)
@@ -125,7 +132,7 @@ class Enumeration:
         return np.r_[counts[0] / 2, counts][np.searchsorted(-grown.take(order), -stops)]
 
     def _sample_options(self, place: int, rng: Generator) -> tuple[Array, Array]:
-        """Some options of all the codes in a place, with weights that make them stand for those of one code."""
+        """Return some options of the codes in a place, with weights that make them stand for those of one code."""
         size = self.lock.subset_size
         codes = np.arange(self.lock.codes // size) * size + place
         options = self._options_of(codes)
@@ -137,49 +144,49 @@ class Enumeration:
         return (codes[:, None] * self.values + np.arange(self.values)).ravel()
 
     def _projections(self, options: Array) -> tuple[Array, Array]:
-        """The mean of each option's projection, and a row whose product with another is their covariance."""
+        """Return the mean of each option's projection, and a row for each whose products are the covariances."""
         codes, values = np.divmod(options, self.values)
-        directions, places = self.layout.directions(codes, values), self.layout.places[codes]
-        rows = np.empty((len(options), self._spread.shape[-1]), np.float32)
-        for place, spread in enumerate(self._spread):
+        directions = self.layout.directions(codes, values)
+        places = self.layout.places[codes]
+        mean, spreads = self._model
+        rows = np.empty((len(options), spreads.shape[-1]), np.float32)
+        for place, spread in enumerate(spreads):
             rows[places == place] = directions[places == place] @ spread
-        return np.vecdot(directions, self._mean[places]), rows
+        return np.vecdot(directions, mean[places]), rows
 
     @cached_property
-    def _model(self) -> Array:
-        """Places x width x (1 + axes): the mean of the rotated face, and then a square root of its covariance."""
+    def _model(self) -> tuple[Array, Array]:
+        """The mean of the rotated face (places x width), and a square root of its covariance (places x width x n)."""
         rotation = self.layout.rotation
         mean = self.prior.mean @ rotation
         variances, axes = np.linalg.eigh(rotation.T @ self.prior.covariance @ rotation)
         model = np.column_stack([mean, axes * np.sqrt(variances.clip(min=0))])
         model *= np.sqrt(len(mean)) / np.linalg.norm(model)
-        return model.reshape(self.lock.subset_size, self.layout.width, -1).astype(np.float32)
-
-    @property
-    def _mean(self) -> Array:
-        return self._model[..., 0]
-
-    @property
-    def _spread(self) -> Array:
-        return self._model[..., 1:]
+        model = model.reshape(self.lock.subset_size, self.layout.width, -1).astype(np.float32)
+        return model[..., 0], model[..., 1:]
 
     @cached_property
     def _densities(self) -> Array:
-        """Codes x values: the log-density of each option's projection at the winning height."""
-        (height, noise), fan, places = self._observation, self.layout.fan, self.layout.places
-        means = (self._mean[places] * self.layout.flips) @ fan.T
-        covariances, variances = self._spread @ self._spread.mT, np.empty_like(means)
-        for code, flips in enumerate(self.layout.flips):
-            directions = fan * flips
-            variances[code] = np.vecdot(directions @ covariances[places[code]], directions) + noise
+        """The log-density of each option's projection at the winning height, as codes x values."""
+        height, noise = self._observation
+        mean, spreads = self._model
+        layout = self.layout
+        means = (mean[layout.places] * layout.flips) @ layout.fan.T
+        covariances = spreads @ spreads.mT
+        variances = np.empty_like(means)
+        for code, place in enumerate(layout.places):
+            directions = layout.fan * layout.flips[code]
+            variances[code] = np.vecdot(directions @ covariances[place], directions) + noise
         both_signs = [-((height - sign * means) ** 2 / variances + np.log(variances)) / 2 for sign in (1, -1)]
         return np.stack(both_signs, axis=-1).reshape(len(means), -1)
 
     @cached_property
     def _corrections(self) -> Array:
-        """Codes x values: what turns those densities into the log-probabilities of each code's values."""
-        fan, height = self.layout.fan, self._observation[0] / (1 + self._observation[1])
-        beaten = np.empty(len(fan), np.float32)  # the rivals that are expected to beat a direction at that height
+        """What must be added to `_densities` to make them the log-probabilities of each code's values."""
+        fan = self.layout.fan
+        height, noise = self._observation
+        height /= 1 + noise
+        beaten = np.empty(len(fan), np.float32)  # So many rivals are expected to beat each direction at that height.
         for part in blocks(len(fan), 4 * len(fan)):
             cosines = np.abs(fan[part] @ fan.T).clip(max=1)
             slope = np.sqrt((1 - cosines) / (1 + cosines))
@@ -196,12 +203,13 @@ class Enumeration:
 
 
 def _thin(likelihoods: Array, weights: Array, rng: Generator) -> tuple[Array, Array]:
-    """Keep some items, weighted to stand for the rest: half by their weight, and half evenly over levels of likelihood.
+    """Return the indices of about `PARTICLES` items, and weights with which they stand for all the items.
 
-    So rare likely items are seen, and no ordinary one, which later places may yet make likely, weighs too much.
+    Half are drawn by their weight, and half evenly over levels of likelihood. So the rare likely items are seen, and no
+    ordinary one, which later places may yet make likely, weighs too much.
     """
-    low, high = np.average(likelihoods, weights=weights), likelihoods.max()
-    levels = ((likelihoods - low) / (high - low + 1e-6) * LEVELS).clip(0, LEVELS - 1).astype(np.intp)
+    low = np.average(likelihoods, weights=weights)
+    levels = ((likelihoods - low) / (likelihoods.max() - low + 1e-6) * LEVELS).clip(0, LEVELS - 1).astype(np.intp)
     masses = np.bincount(levels, weights)
     shares = (1 / masses.sum() + 1 / (masses.clip(min=1e-30) * LEVELS)) / 2
     chances = (weights * (PARTICLES * shares)[levels]).clip(max=1)

@@ -1,4 +1,4 @@
-"""Correlation filters: with the token, the kernel divides out again."""
+"""Attacks on correlation filters. A thief who holds the token can divide the kernel out again."""
 
 import numpy as np
 from numpy.random import Generator
@@ -11,13 +11,14 @@ from faceveil.schemes import Records
 from faceveil.schemes.base import TOKEN
 from faceveil.schemes.filters import Filters
 
-MAGNITUDE_NOISE, PHASE_NOISE = 0.3, 0.05  # as shares of a frequency's usual power
+# These are shares of a frequency's usual power.
+MAGNITUDE_NOISE = 0.3
+PHASE_NOISE = 0.05
 
 
 def deconvolve(scheme: Filters, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
     """Without its kernel, a filter has about the face's phase at each frequency. The prior supplies the magnitudes."""
-    length = len(scheme.centre)
-    waves = np.fft.rfft(np.eye(length))
+    waves = np.fft.rfft(np.eye(knowledge.length))
     usual = np.sqrt((waves.conj() * (knowledge.covariance @ waves)).sum(0).real)
     noise = np.repeat([MAGNITUDE_NOISE, PHASE_NOISE], len(usual))
     outputs = np.repeat([1.0, 0.0], len(usual))
@@ -29,15 +30,15 @@ def deconvolve(scheme: Filters, records: Records, knowledge: Knowledge, rng: Gen
 
 
 def inverse_filter(scheme: Filters, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-    """The face on which the filter gives a lone peak. For a filter from a single sample, that is nearly the sample."""
+    """Return the face on which the filter gives a lone peak. For a filter of one sample, that is nearly the sample."""
     spectra = _bare_spectra(scheme, records)
     power = np.abs(spectra) ** 2
     inverses = spectra / (power + 0.1 * np.median(power, axis=1, keepdims=True) + 1e-30)
-    return knowledge.face_towards(scheme.centre, np.fft.irfft(inverses, len(scheme.centre)))
+    return knowledge.face_towards(scheme.centre, np.fft.irfft(inverses, knowledge.length))
 
 
 def log_spectra(scheme: Filters, first: Records, second: Records) -> Array:
-    """Convolving multiplies spectra, so in their logarithms the face's share is merely added to the key's."""
+    """Compare the logarithms of the spectra. Convolving multiplies spectra, so there the key merely adds noise."""
     spectra = [np.log(np.abs(np.fft.rfft(side["template"])) + 1e-6) for side in (first, second)]
     usual = np.vstack(spectra).mean(0)
     departures = [side - usual for side in spectra]
@@ -45,7 +46,7 @@ def log_spectra(scheme: Filters, first: Records, second: Records) -> Array:
 
 
 def _bare_spectra(scheme: Filters, records: Records) -> Array:
-    """Records x frequencies: what the kernel and the filter together do to a face."""
+    """Return records x frequencies: what the kernel and the filter together do to a face."""
     kernels = np.array([scheme.key(token)[0] for token in records[TOKEN]])
     return np.fft.rfft(records["template"]) * kernels.conj()
 

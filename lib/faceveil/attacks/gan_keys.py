@@ -1,86 +1,77 @@
-"""What the key does in the paper's scheme: whether a new one matters, and whether a record gives it away."""
+"""Test what the key does in the paper's scheme: whether a new one matters, and whether a record gives it away."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from faceveil.attacks.base import Attack
 from faceveil.attacks.outcome import Outcome
 from faceveil.attacks.trial import Trial
 from faceveil.core.arrays import Array, unit
-from faceveil.core.cohort import Cohort
-from faceveil.schemes import Records
-from faceveil.schemes.gan import Start
 from faceveil.schemes.gan_rp import GanRp
 from faceveil.schemes.scoring import score
 
 MAX_PEOPLE = 40
-LONG_TRAINING: dict[str, Any] = {"epochs": 1000, "learning_rate": 0.1}
 LONG_TRAINING_PEOPLE = 20
-# Which parts of an enrollment's randomness each renewal draws afresh.
+# Each kind of renewal draws these parts of an enrollment's randomness afresh, and keeps the others.
 RENEWALS = {"nothing_new": (), "new_key": ("keys",), "new_weights": ("generators", "discriminators")}
 
-type Inversion = Callable[..., Array]
 
+def key_experiments(inversion: Attack, trial: Trial[GanRp]) -> Iterator[Outcome]:
+    """Test the key at the run's own training and, in the first split, also after a long one.
 
-def key_experiments(trial: Trial, invert: Inversion) -> Iterator[Outcome]:
-    """At the run's training and, in the first split, after a long one, since the paper's own is not known to us."""
-    scheme: Any = trial.scheme
-    threshold = trial.operating_points()[0].threshold
-    yield _key_recovery(trial, scheme, trial.victims, trial.exposed("database"), invert, "stolen")
-    yield from _renewals(scheme, trial.victims.at_most(MAX_PEOPLE), None, threshold, list(RENEWALS), "renewed")
-    if trial.repeat == 0:
-        scheme, people = replace(scheme, **LONG_TRAINING), trial.victims.at_most(LONG_TRAINING_PEOPLE)
-        people = replace(people, pretrained=scheme.pretrain(people.enrolled, people.rngs()))
-        records = scheme.enroll_pretrained(people.pretrained, people.enrolled)
-        yield _key_recovery(trial, scheme, people, records, invert, "long_training")
-        threshold = score(scheme, people).threshold(trial.fmrs[0])
-        yield from _renewals(scheme, people, records, threshold, ["new_key"], "long_training")
-
-
-def estimate_keys(scheme: GanRp, records: Records, faces: Array) -> Array:
-    """A key holds the values of a sample, and training pulls the generator's output towards it.
-
-    So take the values of the recovered `faces` (victims x features), in the order of that output.
+    The long one is there because we do not know for how long the paper trained. `inversion` recovers the faces from
+    which the keys are estimated.
     """
-    outputs = scheme.generate(records, faces[:, None])[:, 0]
-    return np.take_along_axis(np.sort(faces), outputs.argsort(1).argsort(1), 1)
+    yield _recover_keys(trial, inversion, "stolen")
+    yield from _renew(replace(trial, victims=trial.victims.at_most(MAX_PEOPLE)), list(RENEWALS), "renewed")
+    if trial.repeat == 0:
+        scheme = replace(trial.scheme, epochs=1000, learning_rate=0.1)
+        people = trial.victims.at_most(LONG_TRAINING_PEOPLE)
+        people = replace(people, pretrained=scheme.pretrain(people.enrolled, people.rngs()))
+        long_trial = replace(trial, scheme=scheme, victims=people, scores=score(scheme, people))
+        yield _recover_keys(long_trial, inversion, "long_training")
+        yield from _renew(long_trial, ["new_key"], "long_training")
 
 
-def _key_recovery(
-    trial: Trial, scheme: GanRp, people: Cohort, records: Records, invert: Inversion, target: str
-) -> Outcome:
-    """The control is another key that the same sample could have given."""
-    rng = trial.rng("key recovery")
-    estimates = estimate_keys(scheme, records, invert(scheme, records, trial.knowledge, rng))
-    keys = scheme.keys(people.enrolled, people.rngs())
-    own, other = _correlations(estimates, keys), _correlations(estimates, rng.permuted(keys, axis=1))
-    return Outcome("database", "key_recovery", target, "key_correlation", own, control=other)
+def _recover_keys(trial: Trial[GanRp], inversion: Attack, target: str) -> Outcome:
+    """Return the correlation of each victim's key with an estimate from their record.
+
+    A key holds the values of a sample, and training pulls the generator's output towards it. So the estimate takes the
+    values of the recovered face, in the order of that output. The control is another key of the same sample.
+    """
+    faces = trial.estimates(inversion)
+    outputs = trial.scheme.generate(trial.stolen, faces[:, None])[:, 0]
+    estimates = _standardised(np.take_along_axis(np.sort(faces), outputs.argsort(1).argsort(1), 1))
+    keys = trial.scheme.keys(trial.victims.enrolled, trial.victims.rngs())
+    other_keys = trial.rng("key recovery").permuted(keys, axis=1)
+    correlations = np.vecdot(estimates, _standardised(keys))
+    control = np.vecdot(estimates, _standardised(other_keys))
+    return Outcome("database", "key_recovery", target, "key_correlation", correlations, control=control)
 
 
-def _renewals(
-    scheme: GanRp, people: Cohort, records: Records | None, threshold: float, names: list[str], target: str
-) -> Iterator[Outcome]:
-    """Enroll again from other photos. Does the new record accept the old template, as it would not a stranger's?"""
-    new = people.renewed()
-    if len(new) < 2:
+def _renew(trial: Trial[GanRp], renewals: Sequence[str], target: str) -> Iterator[Outcome]:
+    """Enroll the victims again from other photos, and yield whether each new record accepts the old template.
+
+    The control is whether it accepts a stranger's template.
+    """
+    if not trial.can_renew:
         return
-    renewable = np.flatnonzero(np.isin(people.people, new.people))
-    old = people.only(renewable)
-    first, second = scheme.start(old.enrolled, old.rngs()), scheme.start(new.enrolled, new.rngs())
-    templates = _templates(scheme, old, first) if records is None else records["template"][renewable]
-    for name in names:
-        start = first._replace(**{part: getattr(second, part) for part in RENEWALS[name]})
-        accepted = scheme.compare(_templates(scheme, new, start), templates) <= threshold
+    scheme = trial.scheme
+    old = trial.victims.only(trial.renewable)
+    new = trial.renewed_victims
+    old_start = scheme.start(old.enrolled, old.rngs())
+    new_start = scheme.start(new.enrolled, new.rngs())
+    for name in renewals:
+        start = old_start._replace(**{part: getattr(new_start, part) for part in RENEWALS[name]})
+        records = scheme.enroll_pretrained(scheme.train_from(new.enrolled, start).generators, new.enrolled)
+        distances = scheme.compare(records["template"], trial.stolen["template"][trial.renewable])
+        accepted = distances <= trial.operating_points()[0].threshold
         of_strangers = np.roll(accepted, 1, axis=1).diagonal()
         yield Outcome("template_only", name, target, "old_template_accepted", accepted.diagonal(), control=of_strangers)
 
 
-def _templates(scheme: GanRp, people: Cohort, start: Start) -> Array:
-    return scheme.enroll_pretrained(scheme.train_from(people.enrolled, start).generators, people.enrolled)["template"]
-
-
-def _correlations(first: Array, second: Array) -> Array:
-    """Between the rows of two victims x features."""
-    return np.vecdot(*(unit(side - side.mean(1, keepdims=True)) for side in (first, second)))
+def _standardised(rows: Array) -> Array:
+    """Return the rows with a mean of zero and a length of one, so that the product of two is their correlation."""
+    return unit(rows - rows.mean(1, keepdims=True))

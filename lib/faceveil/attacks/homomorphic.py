@@ -1,6 +1,6 @@
-"""Homomorphic encryption: the ciphertext hides the face, but the key and the scores do not."""
+"""Attacks on homomorphic encryption. The ciphertext hides the face, but the key and the scores do not."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
@@ -8,10 +8,10 @@ from numpy.random import Generator
 from faceveil.attacks.base import Attack, Experiment
 from faceveil.attacks.confirm import confirm_simulation
 from faceveil.attacks.knowledge import Knowledge
-from faceveil.attacks.matcher import Matcher
+from faceveil.attacks.matcher import Scored
 from faceveil.attacks.outcome import Outcome
 from faceveil.attacks.trial import Trial
-from faceveil.core.arrays import Array
+from faceveil.core.arrays import Array, each
 from faceveil.schemes import Records, bfv
 from faceveil.schemes.homomorphic import SCALE, Homomorphic
 
@@ -19,16 +19,16 @@ STRETCHES = 2.0 ** np.arange(1, 17)
 
 
 def decrypt(scheme: Homomorphic, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-    plaintexts = np.array(list(map(bfv.decrypt, records["template"], records["secret_key"], strict=True)))
-    return plaintexts[:, : len(knowledge.mean)] * scheme.length / SCALE
+    plaintexts = np.array([bfv.decrypt(record["template"], record["secret_key"]) for record in each(records)])
+    return plaintexts[:, : knowledge.length] * scheme.length / SCALE
 
 
-def read_axes(scheme: Homomorphic, seen: Mapping[str, Matcher], knowledge: Knowledge, rng: Generator) -> Array:
+def read_axes(scheme: Homomorphic, seen: Scored, knowledge: Knowledge, rng: Generator) -> Array:
     """A probe along an axis gives that value of the template, and one opposite probe gives the constant: n + 1 in all.
 
     All are as long as a face, so a check of the probe's length would not stop them.
     """
-    axes = scheme.length * np.eye(len(knowledge.mean))
+    axes = scheme.length * np.eye(knowledge.length)
     squares = seen["matcher"](np.vstack([axes, -axes[0]])) ** 2
     constant = (squares[:, :1] + squares[:, -1:]) / 2
     return (constant - squares[:, :-1]) / (2 * scheme.length)

@@ -10,13 +10,13 @@ from faceveil.core.arrays import Array
 from faceveil.schemes import Records
 from faceveil.schemes.token import Key, TokenScheme
 
-DAMPING = 1e-5  # for equations that repeat others, as far as single precision can tell
+DAMPING = 1e-5  # This copes with equations that repeat others, as far as single precision can tell.
 
 
 def likeliest_face(
     matrix: Array, outputs: Array, centre: Array, knowledge: Knowledge, noise: Array | float = 0
 ) -> Array:
-    """The likeliest face x with (x - centre) @ matrix = outputs, where each output has the variance `noise`."""
+    """Return the likeliest face x with (x - centre) @ matrix = outputs, where each output has the variance `noise`."""
     missing = (outputs - (knowledge.mean - centre) @ matrix).astype(np.float32)
     matrix = matrix.astype(np.float32)
     gain = knowledge.covariance.astype(np.float32) @ matrix
@@ -28,9 +28,13 @@ def likeliest_face(
 def solve_systems(
     scheme: TokenScheme, matrix_of: Callable[[Key], Array], systems: Sequence[Records], knowledge: Knowledge
 ) -> Array:
-    """Victims x features: each victim's templates, from all systems, taken as one set of linear equations."""
+    """Return victims x features: the likeliest face that gives a victim's templates in all the systems.
+
+    `matrix_of` returns the features x entries matrix of the transform that a key selects.
+    """
     faces = []
-    for own in zip(*map(scheme.keyed, systems), strict=True):
-        matrix = np.hstack([matrix_of(key) for key, _ in own])
-        faces.append(likeliest_face(matrix, np.hstack([template for _, template in own]), scheme.centre, knowledge))
+    for victims_records in zip(*map(scheme.keyed, systems), strict=True):
+        keys, templates = zip(*victims_records, strict=True)
+        matrix = np.hstack([matrix_of(key) for key in keys])
+        faces.append(likeliest_face(matrix, np.hstack(templates), scheme.centre, knowledge))
     return np.array(faces)

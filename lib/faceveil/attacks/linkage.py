@@ -1,4 +1,4 @@
-"""Linkers that suit any scheme: how far apart two records seem to someone who asks if they are one person's."""
+"""Linkers that suit any scheme. Each returns first x second distances between two batches of records."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from faceveil.schemes.base import templates_of
 
 
 def field_distance(scheme: Scheme, first: Records, second: Records) -> Array:
-    """The angle between whole records, with each field weighing the same."""
+    """Return the angle between whole records, with each field weighing the same."""
     angles = []
     for name in first:
         left, right = (unit(flat(side[name]).astype(float)) for side in (first, second))
@@ -19,4 +19,5 @@ def field_distance(scheme: Scheme, first: Records, second: Records) -> Array:
 
 
 def matcher_distance(scheme: Any, first: Records, second: Records) -> Array:
+    """Return the scheme's own distance between the records' templates."""
     return scheme.compare(templates_of(scheme, first), templates_of(scheme, second))

@@ -1,4 +1,4 @@
-"""What it costs to open a group's locks, for a thief who has the faces of everyone else in the data."""
+"""Estimate what it costs to open a group's locks, for a thief who has the faces of everyone else in the data."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,42 +16,53 @@ from faceveil.schemes.lock_layout import SALT_BYTES
 from faceveil.schemes.lock_simulation import hashes_to_open
 
 FOLDS = 4
-MOST_SAMPLES = 10  # of one person, so that nobody's many photos shape the prior
+MOST_SAMPLES = 10  # This limit is for each person, so that nobody's many photos shape the prior.
 
 
 @dataclass(frozen=True)
 class Thief:
-    """More faces make a better guesser, so the thief knows everyone but a fold of the victims at a time."""
+    """More faces make a better guesser, so the thief knows everyone but a fold of the victims at a time.
 
-    fitted: Lock  # only its centre and whitening count, so one thief serves locks of every size
+    Attributes:
+        fitted: a fitted lock. Only its centre and whitening count, so one thief serves locks of every size.
+        victims: the people whose locks are attacked. The thief's faces are the other rows of its `vectors`.
+    """
+
+    fitted: Lock
     victims: Cohort
 
     @cached_property
     def folds(self) -> list[Array]:
+        """The positions of the victims in each fold."""
         return np.array_split(np.arange(len(self.victims)), min(FOLDS, len(self.victims)))
 
     @cached_property
     def priors(self) -> list[Prior]:
-        """One for each fold."""
+        """What the thief expects of the faces in each fold."""
         samples = self.victims.enroll_rows.shape[1]
         return [learn_prior(self.fitted, self._people_outside(fold), samples) for fold in self.folds]
 
     def enumeration_costs(self, lock: Lock, rng: Generator) -> Array:
-        """Log2 of the hashes to open each victim's lock, under one salt for each fold."""
-        faces, costs = self.victims.enrolled.mean(1), []
+        """Return log2 of the hashes that enumeration takes to open each victim's lock. Each fold shares one salt."""
+        faces = self.victims.enrolled.mean(1)
+        costs = []
         for fold, prior in zip(self.folds, self.priors, strict=True):
             costs.append(Enumeration(lock, rng.bytes(SALT_BYTES), prior).estimate(faces[fold], rng))
         return best_strategy(np.hstack(costs))
 
     def look_alike_costs(self, lock: Lock, rng: Generator) -> Array:
-        """The same for verifying with every other face in the data, at a budget that grows until a lock opens."""
-        faces, owners = self.victims.vectors.astype(float), self.victims.owners
+        """Return log2 of the hashes that it takes to open each victim's lock with someone else's face.
+
+        The thief verifies with every other face in the data, at a budget that grows until the lock opens.
+        """
+        faces = self.victims.vectors.astype(float)
         layout = lock.layout(rng.bytes(SALT_BYTES))
         needed = hashes_to_open(layout, lock.whiten(self.victims.enrolled.mean(1)), lock.whiten(faces))
-        is_other = self.victims.people[:, None] != owners
+        is_other = self.victims.people[:, None] != self.victims.owners
         return np.log2(is_other.sum(1) * needed.min(1, where=is_other, initial=np.inf).clip(min=1))
 
     def _people_outside(self, fold: Array) -> list[Array]:
+        """Return samples x features for each person in the data who is not in this fold."""
         unknown = set(self.victims.people[fold])
         return [
             self.victims.vectors[rows[:MOST_SAMPLES]].astype(float)
@@ -61,24 +72,30 @@ class Thief:
 
 
 def learn_prior(lock: Lock, people: list[Array], enroll_samples: int) -> Prior:
-    """From each known person's samples x features.
+    """Return what a thief expects of an enrolled face, from a list of each known person's samples x features.
 
     An enrolled face is the mean of several samples. It lacks most of the spread within a person, which the lock's
     whitening counts on.
     """
     scales = np.linalg.norm(lock.whitening, axis=0)
-    people = [(own - lock.centre) @ (lock.whitening / scales) for own in people]
-    faces, covariance = np.vstack(people), _covariance(np.vstack(people))
-    deviations = [(own - own.mean(0)) * np.sqrt(len(own) / (len(own) - 1)) for own in people if len(own) > 1]
+    people = [(samples - lock.centre) @ (lock.whitening / scales) for samples in people]
+    faces = np.vstack(people)
+    covariance = _covariance(faces)
+    deviations = [
+        (samples - samples.mean(0)) * np.sqrt(len(samples) / (len(samples) - 1))
+        for samples in people
+        if len(samples) > 1
+    ]
     if deviations:
         covariance -= (1 - 1 / enroll_samples) * _covariance(np.vstack(deviations))
     return Prior(faces.mean(0) * scales, covariance * np.outer(scales, scales))
 
 
 def best_strategy(costs: Array) -> Array:
-    """From strategies x victims: for any share of the victims, the cost under the strategy that opens it soonest.
+    """Return one cost for each victim, from strategies x victims of costs.
 
-    The least cost for each victim would grant the thief the luck of every strategy for the price of one.
+    Each quantile of the result is that of the strategy which opens this share of the victims soonest. Taking the least
+    cost for each victim instead would grant the thief the luck of every strategy for the price of one.
     """
     best = np.empty(costs.shape[1])
     best[np.argsort(costs.min(0))] = np.sort(costs, axis=1).min(0)

@@ -1,31 +1,13 @@
-"""MLP-Hash, for an attacker who holds the token."""
+"""The attack on MLP-Hash by a thief who holds the token."""
 
-from functools import partial
-
-import numpy as np
-from numpy.random import Generator
-
-from faceveil.attacks.base import Attack
-from faceveil.attacks.directions import SHARPNESS, Slope, likeliest_direction, sign_mismatch, unit_spread
-from faceveil.attacks.knowledge import Knowledge
+from faceveil.attacks.directions import SHARPNESS, LossAndGradient, inversion_by_descent, sign_mismatch
 from faceveil.core.arrays import Array
-from faceveil.schemes import Records
 from faceveil.schemes.mlp_hash import MlpHash
 from faceveil.schemes.token import Key
 
-STEPS = 50
 
-
-def fit_network(scheme: MlpHash, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-    """The likeliest face that the token's network takes to the stored bits."""
-    spread, directions = unit_spread(knowledge), []
-    for layers, bits in scheme.keyed(records):
-        start = 0.1 * rng.standard_normal(len(spread))
-        directions.append(likeliest_direction(partial(_mismatch, layers, bits), spread, start, STEPS))
-    return knowledge.face_towards(scheme.centre, np.array(directions))
-
-
-def _mismatch(layers: Key, bits: Array, direction: Array) -> Slope:
+def mismatch(layers: Key, bits: Array, direction: Array) -> LossAndGradient:
+    """Return how far the network's output for a direction is from the stored bits, and the gradient of that."""
     *hidden, last = MlpHash.sums(layers, direction)
     # Each ReLU halves the energy of a direction whose features have a variance of one.
     usual_size = (min(1, len(direction) / len(last)) / 2 ** len(hidden)) ** 0.5
@@ -36,4 +18,5 @@ def _mismatch(layers: Key, bits: Array, direction: Array) -> Slope:
     return loss, layers[0] @ slopes
 
 
-ATTACKS = [Attack("inversion", "full_disclosure", fit_network)]
+# At the average face itself every ReLU is flat, so the search starts a little away from it.
+ATTACKS = [inversion_by_descent(mismatch, steps=50, jitter=0.1)]

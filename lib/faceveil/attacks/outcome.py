@@ -6,9 +6,9 @@ import numpy as np
 
 from faceveil.core.arrays import Array
 
-CHANCE = "random_face"  # the attack that stands for luck
-ESTIMATES = "estimates"  # in place of a metric: the estimates themselves, for pictures and for reading groups
-WORST_CASE = "worst_case"  # all attacks of a threat together, with the best of them for each victim
+CHANCE = "random_face"  # The attack of this name stands for luck.
+ESTIMATES = "estimates"  # An outcome with this metric holds the estimates themselves, for pictures and for groups.
+WORST_CASE = "worst_case"  # This stands for all attacks of a threat together, with the best of them for each victim.
 
 
 class OperatingPoint(NamedTuple):
@@ -21,18 +21,28 @@ class OperatingPoint(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`values` has one entry for each victim or, for linkability, victims x victims with mated pairs diagonal.
+    """One measurement of one attack in one split.
 
-    Over the splits, a metric that ends in `cosine` is pooled by its median; `log2_hashes` and `seconds` by their
-    median, 10th percentile and least; one that ends in `linkability` by D-sys; and any other by its mean.
+    Attributes:
+        threat: what the attacker sees.
+        attack: the name of the attack, linker or experiment.
+        target: what it was tried on, such as the `stolen` record, the `renewed` one or the `unprotected` features.
+        metric: what was measured. Its name decides how the splits are pooled. One that ends in `cosine` is pooled by
+            its median, and one that ends in `linkability` by D-sys. `log2_hashes` and `seconds` are pooled by their
+            median, their 10th percentile and their least value. Any other is pooled by its mean.
+        values: one entry for each victim. For linkability it is victims x victims, with mated pairs on the diagonal.
+        at: the threshold at which the values were taken, if they depend on one.
+        left_out: how many victims have no value, because they have too few photos to enroll again.
+        basis: "executed" if the attack ran on real records, and otherwise "simulated" or "estimated".
+        control: the same measurement where nothing should be found. By default, it is the values of `CHANCE`.
     """
 
     threat: str
     attack: str
-    target: str  # the `stolen` record, the `renewed` one, or the `unprotected` features
+    target: str
     metric: str
     values: Array
     at: OperatingPoint = OperatingPoint()
     left_out: int = 0
     basis: str = "executed"
-    control: Array | None = None  # the same measured where nothing should be found; by default `CHANCE`'s values
+    control: Array | None = None

@@ -1,4 +1,4 @@
-"""Row permutation: each entry of the template is an equation in two features."""
+"""Attacks on row permutation. Each entry of the template is an equation in two features."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,31 +7,27 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import eigh
 
-from faceveil.attacks.base import Attack, Linker
-from faceveil.attacks.joint import jointly
+from faceveil.attacks.base import Linker
+from faceveil.attacks.joint import inversions
 from faceveil.attacks.knowledge import Knowledge
 from faceveil.attacks.linear import solve_systems
 from faceveil.attacks.signs import face_with_signs, known_signs, oriented, sign_coupling
 from faceveil.core.arrays import Array, unit
 from faceveil.schemes import Records
-from faceveil.schemes.hetero import bipolar
+from faceveil.schemes.base import bipolar
 from faceveil.schemes.permutation import Permutation
 from faceveil.schemes.token import Key
 
 
-def solve_pairs(scheme: Permutation, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-    """The likeliest face with the stored sums or, for bits, the stored XORs."""
-    return solve_jointly(scheme, [records], knowledge, rng)
-
-
-def solve_jointly(scheme: Permutation, systems: Sequence[Records], knowledge: Knowledge, rng: Generator) -> Array:
+def solve_pairs(scheme: Permutation, systems: Sequence[Records], knowledge: Knowledge, rng: Generator) -> Array:
+    """Return the likeliest face that has a victim's stored sums or, for bits, their stored XORs."""
     if scheme.on_bits:
         return _solve_xors(scheme, systems, knowledge)
     return solve_systems(scheme, partial(_matrix, scheme), systems, knowledge)
 
 
 def _matrix(scheme: Permutation, key: Key) -> Array:
-    """Features x entries: the transform of real features."""
+    """Return features x entries: the matrix by which this key multiplies real features."""
     matrix = np.zeros((len(scheme.centre) + 1, len(key[0])), np.float32)
     matrix[np.array(key), np.arange(len(key[0]))] = 1
     return matrix[:-1]
@@ -39,16 +35,17 @@ def _matrix(scheme: Permutation, key: Key) -> Array:
 
 def shifted_rows(scheme: Permutation, first: Records, second: Records) -> Array:
     """Each row of a template shares a row of the face with two rows of the other, under shifts that can be tried."""
-    ones, others = (_row_spectra(scheme, side["template"]) for side in (first, second))
+    others = _row_spectra(scheme, second["template"])
     width = 2 * first["template"].shape[1] // scheme.rows
     evidence = []
-    for record in ones:
+    for record in _row_spectra(scheme, first["template"]):
         correlations = np.fft.irfft(record[:, None].conj() * others[:, None], width)
         evidence.append(np.log(np.exp(width * correlations / 2).mean((2, 3))).sum(1))
     return -np.array(evidence)
 
 
 def _row_spectra(scheme: Permutation, templates: Array) -> Array:
+    """Return records x rows x frequencies: the spectrum of each row of the templates."""
     values = 2.0 * templates - 1 if scheme.on_bits else templates
     return np.fft.rfft(unit(values.reshape(len(values), scheme.rows // 2, -1)))
 
@@ -57,9 +54,9 @@ def _solve_xors(scheme: Permutation, systems: Sequence[Records], knowledge: Know
     """Each XOR says whether two bits agree. So the bits fall into groups, and only each group's sign is left open."""
     known = known_signs(scheme, knowledge)
     coupling = sign_coupling(known)
-    groups = [_groups(len(scheme.centre), own) for own in zip(*map(scheme.keyed, systems), strict=True)]
     signs = []
-    for members in groups:
+    for evidence in zip(*map(scheme.keyed, systems), strict=True):
+        members = _groups(knowledge.length, evidence)
         # Relaxed to real numbers, the likeliest signs are the eigenvector that the coupling punishes least.
         leanings = eigh(members.T @ coupling @ members, subset_by_index=[0, 0])[1][:, 0]
         signs.append(np.sign(members) @ (bipolar(leanings) * np.abs(leanings).clip(min=0.2 * np.abs(leanings).max())))
@@ -67,8 +64,12 @@ def _solve_xors(scheme: Permutation, systems: Sequence[Records], knowledge: Know
 
 
 def _groups(length: int, evidence: Sequence[tuple[Key, Array]]) -> Array:
-    """Features x groups, in columns of length one: the sign of each bit, if its group's sign is +1."""
-    group, sign = np.arange(length + 1), np.ones(length + 1)
+    """Return features x groups: the sign of each bit if its group's sign is +1, with each column at length one.
+
+    `evidence` holds one victim's key and template in each system.
+    """
+    group = np.arange(length + 1)
+    sign = np.ones(length + 1)
     for key, xors in evidence:
         for first, second, differ in zip(*key, xors, strict=True):
             joining = group == group[second]
@@ -78,8 +79,4 @@ def _groups(length: int, evidence: Sequence[tuple[Key, Array]]) -> Array:
     return unit((np.unique(group[:length])[:, None] == group[:length]) * sign[:length]).T
 
 
-ATTACKS = [
-    Attack("inversion", "full_disclosure", solve_pairs),
-    Linker("shifted_rows", "template_only", shifted_rows),
-    jointly(solve_jointly),
-]
+ATTACKS = [*inversions(solve_pairs), Linker("shifted_rows", "template_only", shifted_rows)]

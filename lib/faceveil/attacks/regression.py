@@ -1,4 +1,4 @@
-"""Enroll other people, and learn to read something off a record. This finds leaks that no key changes."""
+"""Enroll other people, and learn to read something off a record. This finds the leaks that no key changes."""
 
 from functools import cache
 
@@ -11,44 +11,60 @@ from faceveil.schemes import Records, Scheme
 from faceveil.schemes.scoring import bytes_in_memory
 
 EXAMPLES = 200
-VALUES = 4096  # of each field
+VALUES_PER_FIELD = 4096
 
 
 class Regression:
-    """An attack's function. It keeps its examples, which are dear to enroll, for the next threat."""
+    """The function of the attack that learns to read a face off a record.
 
-    def __init__(self) -> None:
-        self._known: tuple[Scheme, Knowledge, Array, Records] | None = None
+    One object serves one scheme in one trial. It keeps its examples for the next threat, since they are dear to enroll.
+    """
+
+    _examples: Records | None = None
 
     def __call__(self, scheme: Scheme, records: Records, knowledge: Knowledge, rng: Generator) -> Array:
-        if not (self._known and self._known[0] is scheme and self._known[1] is knowledge):
-            faces = knowledge.faces[at_most(EXAMPLES, len(knowledge.faces), rng)]
-            self._known = scheme, knowledge, faces, examples_of(scheme, faces, rng)
-        _, _, faces, examples = self._known
-        return knowledge.face_towards(knowledge.mean, read_off(records, examples, faces - knowledge.mean))
+        if self._examples is None:
+            self._faces = knowledge.some_faces(EXAMPLES, rng)
+            self._examples = examples_of(scheme, self._faces, rng)
+        return knowledge.face_towards(knowledge.mean, read_off(records, self._examples, self._faces - knowledge.mean))
 
 
 def examples_of(scheme: Scheme, faces: Array, rng: Generator) -> Records:
-    """Some values of each field of a record for each of `faces`, which is people x features."""
-    samples, first = faces[:, None], scheme.enroll(faces[:1, None], rng.spawn(1))
-    others = (samples[1:][part] for part in blocks(len(samples) - 1, bytes_in_memory(first)))
-    return concatenate([_values(first), *(_values(scheme.enroll(part, rng.spawn(len(part)))) for part in others)])
+    """Enroll each row of people x features, and return some values of each field, as `read_off` takes them."""
+    first = scheme.enroll(faces[:1, None], rng.spawn(1))
+    examples = [_some_values(first)]
+    # The first record tells how many of the others fit into memory at a time.
+    for part in blocks(len(faces) - 1, bytes_in_memory(first)):
+        samples = faces[1:][part, None]
+        examples.append(_some_values(scheme.enroll(samples, rng.spawn(len(samples)))))
+    return concatenate(examples)
 
 
 def read_off(records: Records, examples: Records, answers: Array) -> Array:
-    """Records x values: a ridge regression from the fields in `records` to `answers`, which is examples x values."""
-    seen = _values({name: field for name, field in records.items() if name in examples})
-    known, wanted = (np.hstack([batch[name] for name in seen]) for batch in (examples, seen))
-    mean, deviation = known.mean(0), known.std(0) + 1e-12
-    known, wanted = (known - mean) / deviation, (wanted - mean) / deviation
+    """Return records x values: what a ridge regression that has learnt from the examples answers for each record.
+
+    Args:
+        records: the fields that the attacker sees.
+        examples: what `examples_of` returned.
+        answers: examples x values, the right answer for each example.
+    """
+    names = [name for name in records if name in examples]
+    seen = _some_values(records)
+    known = np.hstack([examples[name] for name in names])
+    wanted = np.hstack([seen[name] for name in names])
+    mean = known.mean(0)
+    deviation = known.std(0) + 1e-12
+    known = (known - mean) / deviation
+    wanted = (wanted - mean) / deviation
     kernel = known @ known.T + 0.01 * known.shape[1] * np.eye(len(known))
     return wanted @ known.T @ np.linalg.solve(kernel, answers)
 
 
-def _values(records: Records) -> Records:
-    return {name: flat(field)[:, _places(field[0].size)].astype(float) for name, field in records.items()}
+def _some_values(records: Records) -> Records:
+    """Return each field as people x values. Of a large field it keeps a random part, which is always the same."""
+    return {name: flat(field)[:, _kept_places(field[0].size)].astype(float) for name, field in records.items()}
 
 
 @cache
-def _places(size: int) -> Array:
-    return at_most(VALUES, size, seeded("regression"))
+def _kept_places(size: int) -> Array:
+    return at_most(VALUES_PER_FIELD, size, seeded("regression"))

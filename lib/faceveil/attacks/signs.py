@@ -1,18 +1,17 @@
-"""What the attacks on the signs of a face share."""
+"""What the attacks share that recover only the signs of a face's centred features."""
 
 import numpy as np
 from scipy.special import softmax
 
 from faceveil.attacks.knowledge import Knowledge
 from faceveil.core.arrays import Array, flat
-from faceveil.schemes.base import Centred
-from faceveil.schemes.hetero import bipolar
+from faceveil.schemes.base import Centred, bipolar
 
 ROUNDS = 8
 
 
 def word_signs(width: int) -> Array:
-    """Words x bits: each word, as its bits in +1 and -1."""
+    """Return words x bits: every word of `width` bits, with +1 for a set bit and -1 for a clear one."""
     return 2.0 * (np.arange(2**width)[:, None] >> np.arange(width) & 1) - 1
 
 
@@ -23,49 +22,58 @@ def in_words(orders: Array, width: int) -> Array:
 
 
 def word_beliefs(scheme: Centred, layout: Array, allowed: Array, knowledge: Knowledge) -> Array:
-    """Mean-field inference: each place's belief is updated from what the other places say about its bits.
+    """Return records x places x words: how likely each word is in each place, judging by what faces are like.
 
-    `layout` is records x places x bits, and names each bit's feature. `allowed` and the result are records x places x
-    words.
+    This is mean-field inference. Each place's belief is updated from what the other places say about its bits.
+
+    Args:
+        scheme: the scheme, for its centre.
+        layout: records x places x bits, the feature that each bit comes from.
+        allowed: records x places x words, whether the record allows that word in that place.
+        knowledge: what the attacker knows.
     """
-    signs, records = word_signs(layout.shape[-1]), np.arange(len(layout))[:, None, None]
+    signs = word_signs(layout.shape[-1])
+    records = np.arange(len(layout))[:, None, None]
     known = known_signs(scheme, knowledge)
     mean = np.append(known.mean(0), -1)
     coupling = np.pad(sign_coupling(known), (0, 1))
     within_word = coupling[layout[..., None], layout[..., None, :]]
-    bias, shifts = np.arctanh(0.9 * mean), np.zeros((len(layout), len(mean)))
+    bias = np.arctanh(0.9 * mean)
+    shifts = np.zeros((len(layout), len(mean)))
     for _ in range(ROUNDS):
-        own = shifts[records, layout]
-        pull = (bias - 2 * shifts @ coupling)[records, layout] + 2 * np.matvec(within_word, own)
+        word_shifts = shifts[records, layout]
+        pull = (bias - 2 * shifts @ coupling)[records, layout] + 2 * np.matvec(within_word, word_shifts)
         beliefs = softmax(pull @ signs.T - 1e3 * ~allowed, axis=-1)
-        shifts[records, layout] = (own + beliefs @ signs - mean[layout]) / 2
+        shifts[records, layout] = (word_shifts + beliefs @ signs - mean[layout]) / 2
     return beliefs
 
 
-def believed_signs(layout: Array, words: Array, beliefs: Array, length: int) -> Array:
-    """Records x features: the signs of the chosen words, each as large as the belief in it."""
+def face_with_words(scheme: Centred, layout: Array, words: Array, beliefs: Array, knowledge: Knowledge) -> Array:
+    """Return a face that has each record's chosen `words` (records x places), with its surer bits the larger."""
     signs = word_signs(layout.shape[-1])
-    chosen, found = signs[words], np.zeros((len(layout), length + 1))
-    np.put_along_axis(found, flat(layout), flat(chosen * (chosen * (beliefs @ signs)).clip(min=0.1)), 1)
-    return found[:, :length]
+    chosen = signs[words]
+    features = np.zeros((len(layout), knowledge.length + 1))
+    np.put_along_axis(features, flat(layout), flat(chosen * (chosen * (beliefs @ signs)).clip(min=0.1)), 1)
+    return face_with_signs(scheme, features[:, :-1], knowledge)
 
 
 def oriented(directions: Array, known: Array) -> Array:
-    """Of each direction and its opposite, the one that lies nearer to a known face's direction."""
+    """Return each direction or its opposite, whichever lies nearer to the directions of the `known` faces."""
     return directions * bipolar(((directions @ known.T) ** 3).sum(1, keepdims=True))
 
 
 def known_signs(scheme: Centred, knowledge: Knowledge) -> Array:
+    """Return samples x features: the signs of the faces that the attacker knows."""
     return bipolar(knowledge.faces - scheme.centre)
 
 
 def sign_coupling(known: Array) -> Array:
-    """Features x features: a damped inverse of the covariance of known signs."""
+    """Return features x features: a damped inverse of the covariance of the known signs."""
     return np.linalg.inv(np.cov(known.T) + np.eye(known.shape[1]))
 
 
 def face_with_signs(scheme: Centred, signs: Array, knowledge: Knowledge) -> Array:
-    """A face that keeps these signs when it is made a valid feature vector."""
+    """Return, for each row of records x features, a face that keeps those signs when it is made a valid vector."""
     sizes = signs / np.abs(signs).max(1, keepdims=True).clip(min=1e-12)
     if knowledge.space.kind == "bits":
         return knowledge.space.set_bit(signs.shape[1]) * (1 + sizes) / 2

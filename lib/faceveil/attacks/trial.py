@@ -1,103 +1,133 @@
-"""The records of one split that attacks are aimed at, and the judge of what they achieve."""
+"""The records of one split that attacks are aimed at, and the judge of what those attacks achieve."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from faceveil.attacks import threats_with_new_fields
 from faceveil.attacks.base import Attack
 from faceveil.attacks.knowledge import Knowledge
 from faceveil.attacks.matcher import Matcher
 from faceveil.attacks.outcome import ESTIMATES, OperatingPoint, Outcome
-from faceveil.core.arrays import Array, concatenate, seeded, take, unit
+from faceveil.core.arrays import Array, concatenate, seeded, unit
 from faceveil.core.cohort import Cohort
 from faceveil.core.errors import FaceveilError
 from faceveil.core.scores import Scores
-from faceveil.schemes.base import KEY, SCORES_ONLY, THREATS, Keyed, Records, Scheme, Simulated, Threat
+from faceveil.schemes.base import KEY, SCORES_ONLY, Keyed, Records, Scheme, Simulated, Threat
 from faceveil.schemes.scoring import enroll
 
+# A forgery is tried on the stolen record, on a record that replaces it, and on a system that protects nothing.
 TARGETS = ("stolen", "renewed", "unprotected")
 
 
 @dataclass(frozen=True)
-class Trial:
-    scheme: Scheme
+class Trial[SchemeType: Scheme = Any]:
+    """One scheme on one split, with all that its attacker and its judge know.
+
+    An attack is handed only `knowledge` and what `exposed` returns. The rest is for the judge.
+
+    Attributes:
+        scheme: the fitted scheme.
+        victims: the people whose records are stolen.
+        knowledge: what every attacker knows.
+        scores: the scheme's scores for all evaluated people, from which its thresholds are set.
+        unprotected: the same scores without protection.
+        fmrs: the false match rates at whose thresholds forgeries are judged.
+        repeat: the number of the split.
+    """
+
+    scheme: SchemeType
     victims: Cohort
     knowledge: Knowledge
-    scores: Scores  # of the whole evaluation, to set thresholds by
+    scores: Scores
     unprotected: Scores
     fmrs: tuple[float, ...]
     repeat: int = 0
+    _enrolled: dict[object, Records] = field(default_factory=dict, init=False)
 
     def records(self, cohort: Cohort) -> Records:
-        """Each cohort is enrolled once, however many attacks look at it."""
+        """Return a cohort's records. Each cohort is enrolled only once, however many attacks look at it."""
         key = (cohort.seed, cohort.enroll_rows.tobytes(), id(cohort.vectors))
         if key not in self._enrolled:
             self._enrolled[key] = enroll(self.scheme, cohort)
         return self._enrolled[key]
 
     @property
+    def faces(self) -> Array:
+        """What attacks try to recover: the mean of each victim's enrollment samples, as victims x features."""
+        return self.victims.enrolled.mean(1)
+
+    @property
     def stolen(self) -> Records:
         return self.records(self.victims)
 
+    @property
+    def other_systems(self) -> list[Cohort]:
+        """The victims as two more systems enroll them, from the same photos but with other keys."""
+        return [self.victims.in_system(1), self.victims.in_system(2)]
+
     @cached_property
     def renewed_victims(self) -> Cohort:
+        """The victims who have enough photos for a second record, as they enroll again."""
         return self.victims.renewed()
 
     @cached_property
     def renewable(self) -> Array:
-        """Which victims have the photos for a second record."""
+        """The positions of the `renewed_victims` among all victims."""
         return np.flatnonzero(np.isin(self.victims.people, self.renewed_victims.people))
 
     @property
-    def renewed(self) -> Records:
-        return self.records(self.renewed_victims)
-
-    @property
-    def matcher_threat(self) -> Threat:
-        return matcher_threat(self.scheme)
+    def can_renew(self) -> bool:
+        """Whether at least two victims have a second record, so that each has a stranger to be compared with."""
+        return len(self.renewable) > 1
 
     def rng(self, *purpose: object) -> Generator:
+        """Return the random stream of this trial that the labels name."""
         return seeded(*self.victims.seed, "attack", *purpose)
 
     def exposed(self, threat: Threat, cohort: Cohort | None = None) -> dict[str, Any]:
-        """Only what this attacker sees, of the stolen records or of those of another cohort."""
+        """Return a copy of what a threat sees of the stolen records, or of another cohort's records."""
         people = self.victims if cohort is None else cohort
         if threat == SCORES_ONLY:
             return {"matcher": Matcher(self.scheme, people.enrolled, lambda: self.records(people))}
         names = self.scheme.exposes[threat]
-        seen = {name: field.copy() for name, field in self.records(people).items() if name in names}
+        seen = {name: values.copy() for name, values in self.records(people).items() if name in names}
         if KEY in names and KEY not in seen and isinstance(self.scheme, Keyed):
             seen[KEY] = self.scheme.keys(people.enrolled, people.rngs())
         return seen
 
     def estimates(self, attack: Attack, *cohorts: Cohort) -> Array:
-        """Records x features: what an attack makes of the stolen records, or of those of other cohorts in a row."""
-        if attack.threat == SCORES_ONLY and len(cohorts) > 1:
+        """Run an attack, and return records x features: its estimate of the face behind each record.
+
+        It runs on the stolen records or, if `cohorts` are given, on their records, one cohort after the other.
+        """
+        cohorts = cohorts or (self.victims,)
+        if attack.threat == SCORES_ONLY and len(cohorts) > 1:  # Matchers cannot be joined, as records can.
             return np.vstack([self.estimates(attack, cohort) for cohort in cohorts])
-        views = [self.exposed(attack.threat, cohort) for cohort in cohorts or [self.victims]]
-        rng = self.rng(attack.name)  # the same under each threat, so that keys which it draws are drawn once
+        views = [self.exposed(attack.threat, cohort) for cohort in cohorts]
         seen = concatenate(views) if len(views) > 1 else views[0]
         try:
-            found = np.asarray(attack.run(self.scheme, seen, self.knowledge, rng), float)
+            # The stream is the same under each threat, so that any keys which an attack draws are drawn only once.
+            estimates = np.asarray(attack.run(self.scheme, seen, self.knowledge, self.rng(attack.name)), float)
         except KeyError as error:
-            if error.args[0] not in self.scheme.exposes[THREATS[-1]]:
+            if error.args[0] not in self.scheme.exposes["full_disclosure"]:
                 raise
             raise FaceveilError(
                 f"attack {attack.name!r} reads {error}, which {attack.threat} does not see: give it a stronger threat"
             ) from None
-        wanted = (sum(map(len, cohorts or [self.victims])), self.victims.vectors.shape[1])
-        if not np.isfinite(found).all():
+        if not np.isfinite(estimates).all():
             raise FaceveilError(f"attack {attack.name!r} returned NaN or infinity: return any face where it fails")
-        if found.shape != wanted:
+        expected_shape = (sum(map(len, cohorts)), self.knowledge.length)
+        if estimates.shape != expected_shape:
             raise FaceveilError(
-                f"attack {attack.name!r} returned the shape {found.shape}: it must return one feature vector "
-                f"for each record, here {wanted}"
+                f"attack {attack.name!r} returned the shape {estimates.shape}: it must return one feature vector "
+                f"for each record, here {expected_shape}"
             )
-        return found
+        return estimates
 
     def judge(
         self,
@@ -109,65 +139,87 @@ class Trial:
         reached: Array | None = None,
         basis: str = "executed",
     ) -> Iterator[Outcome]:
-        """How near estimates lie to the faces, and where they pass as forgeries. Only those `reached` count."""
-        counts = np.ones(len(estimates), bool) if reached is None else reached
-        cosines, of_strangers = self.cosines(estimates) * counts, self.cosines(np.roll(estimates, 1, axis=0)) * counts
-        yield Outcome(threat, attack, "stolen", ESTIMATES, np.where(counts[:, None], estimates, self.knowledge.mean))
-        yield Outcome(threat, attack, "unprotected", "inversion_cosine", cosines, basis=basis)
-        yield Outcome(
-            threat, attack, "unprotected", "unsigned_cosine", abs(cosines), basis=basis, control=abs(of_strangers)
-        )
+        """Yield how near an attack's estimates lie to the victims' faces, and where they pass as forgeries.
+
+        Args:
+            threat: the threat that the outcomes are listed under.
+            attack: the name that they are listed under.
+            estimates: victims x features.
+            targets: those of the `TARGETS` on which the forgeries are tried.
+            reached: for each victim, whether the attack got an estimate at all. Where it did not, it has failed.
+            basis: how the estimates came about, as in `Outcome`.
+        """
+        if reached is None:
+            reached = np.ones(len(estimates), bool)
+        outcome = partial(Outcome, threat, attack)
+        cosines = self.cosines(estimates) * reached
+        of_strangers = self.cosines(np.roll(estimates, 1, axis=0)) * reached
+        yield outcome("stolen", ESTIMATES, np.where(reached[:, None], estimates, self.knowledge.mean))
+        yield outcome("unprotected", "inversion_cosine", cosines, basis=basis)
+        yield outcome("unprotected", "unsigned_cosine", abs(cosines), basis=basis, control=abs(of_strangers))
         for target in targets:
-            among = self.renewable if target == "renewed" else np.arange(len(estimates))
-            if not len(among):
+            counts = reached[self.renewable] if target == "renewed" else reached
+            if not len(counts):
                 continue
             is_simulated = basis == "executed" and target != "unprotected" and isinstance(self.scheme, Simulated)
-            distances, left_out = self.distances(target, estimates), len(estimates) - len(among)
+            distances = self.distances(target, estimates)
             for point in self.operating_points(target):
-                accepted = (distances <= point.threshold) & counts[among]
-                how = "simulated" if is_simulated else basis
-                yield Outcome(threat, attack, target, "attack_success", accepted, point, left_out, how)
+                yield outcome(
+                    target,
+                    "attack_success",
+                    (distances <= point.threshold) & counts,
+                    at=point,
+                    left_out=len(estimates) - len(counts),
+                    basis="simulated" if is_simulated else basis,
+                )
 
     def cosines(self, estimates: Array) -> Array:
-        """Between each estimate and the victim's mean enrollment vector, both centred on the attacker's mean face."""
+        """Return the cosine between each estimate and its victim's face, both centred on the attacker's mean face."""
         centre = self.knowledge.mean
-        return np.vecdot(unit(estimates - centre), unit(self.victims.enrolled.mean(1) - centre))
+        return np.vecdot(unit(estimates - centre), unit(self.faces - centre))
 
     def distances(self, target: str, estimates: Array) -> Array:
-        """Of each estimate, made a valid feature vector, from its own victim's record."""
+        """Make each estimate a valid feature vector, and return its distance from its own victim's `target` record."""
         forgeries = self.knowledge.space.nearest(estimates)
         if target == "unprotected":
-            return np.linalg.norm(forgeries - self.victims.enrolled.mean(1), axis=-1)
+            return np.linalg.norm(forgeries - self.faces, axis=-1)
         cohort = self.victims
         if target == "renewed":
-            cohort, forgeries = self.renewed_victims, forgeries[self.renewable]
+            cohort = self.renewed_victims
+            forgeries = forgeries[self.renewable]
         if isinstance(self.scheme, Simulated):
             return self.scheme.simulate(cohort.enrolled, forgeries, self.rng("judge", target)).diagonal()
-        records = self.records(cohort)
-        distances = [self.scheme.distance(take(records, slice(i, i + 1)), own[None]) for i, own in enumerate(forgeries)]
-        return np.ravel(distances)
+        matcher = Matcher(self.scheme, cohort.enrolled, lambda: self.records(cohort))
+        return np.ravel([matcher.of(victim)(forgery[None]) for victim, forgery in enumerate(forgeries)])
+
+    def cross_match(self, estimates: Array) -> Array:
+        """Present the estimates (victims x features) to every renewed record, and return old x renewed distances."""
+        matcher = self.exposed(SCORES_ONLY, self.renewed_victims)["matcher"]
+        return matcher(self.knowledge.space.nearest(estimates[self.renewable])).T
 
     def operating_points(self, target: str = "stolen") -> list[OperatingPoint]:
-        """One for each FMR that was asked for, or the only one of a scheme that just accepts or rejects."""
-        return self._points[target == "unprotected"]
+        """Return a target's threshold for each of `fmrs`. A scheme that only accepts or rejects has a single one."""
+        return self._unprotected_points if target == "unprotected" else self._protected_points
 
     @cached_property
-    def _points(self) -> dict[bool, list[OperatingPoint]]:
-        def points(scores: Scores, fixed: float | None) -> list[OperatingPoint]:
+    def _protected_points(self) -> list[OperatingPoint]:
+        if self.scheme.fixed_threshold is None:
+            return self._points_of(self.scores)
+        return [OperatingPoint(self.scheme.fixed_threshold, np.nan, *self.scores.rates(self.scheme.fixed_threshold))]
+
+    @cached_property
+    def _unprotected_points(self) -> list[OperatingPoint]:
+        return self._points_of(self.unprotected)
+
+    def _points_of(self, scores: Scores) -> list[OperatingPoint]:
+        points = []
+        for fmr in self.fmrs:
             # Where distances tie, the threshold for a low FMR can reject everyone, which would pass for security.
-            wanted = [(max(scores.threshold(fmr), scores.distance.min()), fmr) for fmr in self.fmrs]
-            wanted = wanted if fixed is None else [(fixed, np.nan)]
-            return [OperatingPoint(threshold, fmr, *scores.rates(threshold)) for threshold, fmr in wanted]
-
-        return {False: points(self.scores, self.scheme.fixed_threshold), True: points(self.unprotected, None)}
-
-    @cached_property
-    def _enrolled(self) -> dict[tuple[Any, ...], Records]:
-        return {}
+            threshold = max(scores.threshold(fmr), scores.distance.min())
+            points.append(OperatingPoint(threshold, fmr, *scores.rates(threshold)))
+        return points
 
 
 def matcher_threat(scheme: Scheme) -> Threat:
-    """The weakest thief who has the whole record, and so can run the matcher at home."""
-    discarded = {KEY} if isinstance(scheme, Keyed) else set()
-    needed = set(scheme.exposes[THREATS[-1]]) - discarded
-    return next(threat for threat in THREATS if needed <= set(scheme.exposes[threat]))
+    """Return the weakest threat that sees a scheme's whole record. That thief can run the matcher at home."""
+    return threats_with_new_fields(scheme)[-1]

@@ -1,101 +1,128 @@
 """Run every attack that suits a scheme against the records of one split."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from faceveil.attacks import Arsenal, Attack, Linker, arsenal, written_for
+from faceveil.attacks import Attack, Linker, arsenal, written_for
 from faceveil.attacks.outcome import CHANCE, Outcome
-from faceveil.attacks.trial import Trial
+from faceveil.attacks.trial import TARGETS, Trial, matcher_threat
 from faceveil.core.arrays import Array, euclidean, take, unit
 from faceveil.core.errors import FaceveilError
-from faceveil.schemes.base import SCORES_ONLY, THREATS, TOKEN, Comparable, Threat, templates_of
+from faceveil.schemes.base import KEY, SCORES_ONLY, TOKEN, Comparable, Threat, templates_of
 from faceveil.schemes.scoring import has_token
-
-SEVERAL_RECORDS = 3
 
 
 def audit(trial: Trial, extra: Sequence[Any] = ()) -> list[Outcome]:
-    """`extra` holds the attacks and linkers that the user aims at every scheme."""
-    weapons = arsenal(trial.scheme, extra)
-    estimates = {attack: trial.estimates(attack) for attack in weapons.attacks}
-    outcomes = list(trial.judge(THREATS[0], CHANCE, _random_faces(trial)))
-    for attack, found in estimates.items():
-        outcomes += trial.judge(attack.threat, attack.name, found)
+    """Run all the attacks, linkers and experiments that a trial's scheme meets.
 
-    can_renew = len(trial.renewable) > 1
-    for threat, attack in first_under_each_threat(trial, weapons).items():
-        systems = [trial.victims.in_system(number) for number in range(1, SEVERAL_RECORDS)]
-        others = trial.estimates(attack, *systems, *([trial.renewed_victims] if can_renew else []))
-        *of_systems, of_renewed = np.split(others, np.cumsum([len(system) for system in systems]))
-        combined = _averaged([estimates[attack], *of_systems], trial.knowledge.mean)
-        outcomes += [
-            *trial.judge(threat, "several_records", combined),
-            _gain(trial, threat, combined, estimates[attack]),
-        ]
-        if can_renew:
-            outcomes += _link_by_inversion(trial, threat, estimates[attack][trial.renewable], of_renewed)
-    if can_renew:
-        outcomes += [*(_link(trial, linker) for linker in weapons.linkers), *_replay(trial)]
-    for experiment in weapons.experiments:
+    Args:
+        trial: the scheme, and the victims of one split.
+        extra: the attacks and linkers that the user aims at every scheme.
+
+    Returns:
+        What each of them achieved on each victim.
+    """
+    attacks, linkers, experiments = arsenal(trial.scheme, extra)
+    estimates = {attack: trial.estimates(attack) for attack in attacks}
+    outcomes = _judge_all(trial, estimates, TARGETS)
+    for threat, attack in _first_under_each_threat(trial, attacks).items():
+        outcomes += _invert_several_records(trial, threat, attack, estimates[attack])
+    if trial.can_renew:
+        outcomes += [_link(trial, linker) for linker in linkers]
+        outcomes += _replay(trial)
+    for experiment in experiments:
         outcomes += experiment.run(trial)
     return outcomes
 
 
 def audit_shape(trial: Trial, extra: Sequence[Any] = ()) -> list[Outcome]:
-    """Enough to compare shapes: the attacks on a stolen record that were written for the scheme, and the user's."""
-    ours = [attack for attack in written_for(trial.scheme) if isinstance(attack, Attack) and attack.threat in THREATS]
+    """Do the part of `audit` that is enough to compare the shapes of the paper's scheme, with the same arguments.
+
+    Only the attacks on a stolen record that were written for the scheme are run, and the user's. Their forgeries are
+    tried on the stolen record alone.
+    """
+    ours = [item for item in written_for(trial.scheme) if isinstance(item, Attack) and item.threat != SCORES_ONLY]
     users = [attack for attack in arsenal(trial.scheme, extra).attacks if attack in extra]
-    estimates = {attack: trial.estimates(attack) for attack in (*ours, *users)}
-    outcomes = list(trial.judge(THREATS[0], CHANCE, _random_faces(trial), targets=("stolen",)))
-    for attack, found in estimates.items():
-        outcomes += trial.judge(attack.threat, attack.name, found, targets=("stolen",))
-    inversion = next((attack for attack in ours if attack.threat == "database"), None)
+    estimates = {attack: trial.estimates(attack) for attack in ours + users}
+    outcomes = _judge_all(trial, estimates, ("stolen",))
+    inversion = _first_under_each_threat(trial, ours).get("database")
     if inversion and trial.repeat == 0:
-        systems = [trial.victims.in_system(number) for number in range(1, SEVERAL_RECORDS)]
-        several = [estimates[inversion], *np.split(trial.estimates(inversion, *systems), len(systems))]
-        outcomes.append(_gain(trial, "database", _averaged(several, trial.knowledge.mean), estimates[inversion]))
+        combined = _averaged(trial, estimates[inversion], trial.estimates(inversion, *trial.other_systems))
+        outcomes.append(_gain(trial, "database", combined, estimates[inversion]))
     return outcomes
 
 
-def first_under_each_threat(trial: Trial, weapons: Arsenal) -> dict[Threat, Attack]:
-    """The attack that stands for each threat where several records of a person are inverted."""
+def _judge_all(trial: Trial, estimates: Mapping[Attack, Array], targets: tuple[str, ...]) -> list[Outcome]:
+    """Judge each attack's estimates and, to show what luck achieves, a random face for each victim."""
+    random_faces = trial.rng(CHANCE, "template_only").choice(trial.knowledge.faces, len(trial.victims))
+    outcomes = list(trial.judge("template_only", CHANCE, random_faces, targets=targets))
+    for attack, faces in estimates.items():
+        outcomes += trial.judge(attack.threat, attack.name, faces, targets=targets)
+    return outcomes
+
+
+def _first_under_each_threat(trial: Trial, attacks: Sequence[Attack]) -> dict[Threat, Attack]:
+    """Return the attack that stands for each threat where several records of a person are inverted."""
     firsts: dict[Threat, Attack] = {}
-    for attack in weapons.attacks:
+    for attack in attacks:
         if attack.threat != SCORES_ONLY:
             firsts.setdefault(attack.threat, attack)
-        elif attack.name == "hill_climbing":  # whoever holds the whole record can run the matcher
-            firsts.setdefault(trial.matcher_threat, attack)
+        elif attack.name == "hill_climbing":  # Whoever holds the whole record can run the matcher.
+            firsts.setdefault(matcher_threat(trial.scheme), attack)
     return firsts
 
 
-def _random_faces(trial: Trial) -> Array:
-    return trial.rng(CHANCE, THREATS[0]).choice(trial.knowledge.faces, len(trial.victims))
+def _invert_several_records(trial: Trial, threat: Threat, attack: Attack, single: Array) -> Iterator[Outcome]:
+    """Run an attack on the victims' other records too, and use its estimates to sharpen the face and to link them.
+
+    `single` is victims x features, the estimates from the stolen records alone.
+    """
+    systems = trial.other_systems
+    cohorts = [*systems, trial.renewed_victims] if trial.can_renew else systems
+    of_systems, of_renewed = np.split(trial.estimates(attack, *cohorts), [len(systems) * len(single)])
+    combined = _averaged(trial, single, of_systems)
+    yield from trial.judge(threat, "several_records", combined)
+    yield _gain(trial, threat, combined, single)
+    if trial.can_renew:
+        centre = trial.knowledge.mean
+        distances = euclidean(unit(single[trial.renewable] - centre), unit(of_renewed - centre))
+        yield _linkage(trial, threat, "inverted_faces", distances)
+        if threat == matcher_threat(trial.scheme):
+            yield _linkage(trial, threat, "cross_matching", trial.cross_match(single))
 
 
-def _averaged(estimates: list[Array], mean: Array) -> Array:
-    """The correlation attack. Some inversions leave the sign open, so all are first turned to agree."""
-    centred = np.array(estimates) - mean
-    return mean + np.mean(centred * np.sign(np.vecdot(centred, centred[0]))[..., None], axis=0)
+def _averaged(trial: Trial, single: Array, of_systems: Array) -> Array:
+    """Return victims x features: the mean of the estimates from all systems, which is the correlation attack.
+
+    `of_systems` holds the other systems' estimates, one system after the other. Some inversions leave the sign open, so
+    each estimate is first turned to agree with the one in `single`.
+    """
+    centre = trial.knowledge.mean
+    centred = np.vstack([single, of_systems]).reshape(-1, *single.shape) - centre
+    return centre + np.mean(centred * np.sign(np.vecdot(centred, centred[0]))[..., None], axis=0)
 
 
 def _gain(trial: Trial, threat: Threat, combined: Array, single: Array) -> Outcome:
-    """What several records give, with what one gives as the control."""
-    several, alone = (abs(trial.cosines(estimates)) for estimates in (combined, single))
-    return Outcome(threat, "several_records", "unprotected", "combined_cosine", several, control=alone)
+    """Return how well several records recover the face. The control is how well a single one does."""
+    cosines = abs(trial.cosines(combined))
+    control = abs(trial.cosines(single))
+    return Outcome(threat, "several_records", "unprotected", "combined_cosine", cosines, control=control)
 
 
 def _linkage(trial: Trial, threat: str, name: str, distances: Array) -> Outcome:
+    """Return the outcome of a linker, from its distances between old and renewed records."""
     return Outcome(threat, name, "renewed", "linkability", distances, left_out=len(trial.victims) - len(distances))
 
 
 def _link(trial: Trial, linker: Linker) -> Outcome:
-    first = take(trial.exposed(linker.threat), trial.renewable)
-    second = trial.exposed(linker.threat, trial.renewed_victims)
-    stored = trial.stolen.keys()  # a key that enrollment discards is drawn anew each time, and links nothing
-    first, second = ({name: side[name] for name in side if name in stored} for side in (first, second))
-    distances = np.asarray(linker.run(trial.scheme, first, second), float)
+    """Run a linker on the stolen records and on their renewals."""
+    old = trial.exposed(linker.threat)
+    new = trial.exposed(linker.threat, trial.renewed_victims)
+    if KEY in old and KEY not in trial.stolen:  # A discarded key is drawn anew each time, and so links nothing.
+        del old[KEY], new[KEY]
+    distances = np.asarray(linker.run(trial.scheme, take(old, trial.renewable), new), float)
     if distances.shape != (len(trial.renewable),) * 2 or not np.isfinite(distances).all():
         raise FaceveilError(
             f"linker {linker.name!r} returned the shape {distances.shape}: it must return finite distances, "
@@ -104,25 +131,19 @@ def _link(trial: Trial, linker: Linker) -> Outcome:
     return _linkage(trial, linker.threat, linker.name, distances)
 
 
-def _link_by_inversion(trial: Trial, threat: Threat, old: Array, new: Array) -> Iterator[Outcome]:
-    """From the estimates that the old and the renewed records gave."""
-    centre = trial.knowledge.mean
-    yield _linkage(trial, threat, "inverted_faces", euclidean(unit(old - centre), unit(new - centre)))
-    if threat == trial.matcher_threat:
-        matcher = trial.exposed(SCORES_ONLY, trial.renewed_victims)["matcher"]
-        yield _linkage(trial, threat, "cross_matching", matcher(trial.knowledge.space.nearest(old)).T)
-
-
 def _replay(trial: Trial) -> Iterator[Outcome]:
-    """Whether the renewed record rejects the old template, as it would a stranger's."""
-    scheme, old = trial.scheme, take(trial.stolen, trial.renewable)
+    """Yield whether each renewed record rejects its owner's old template, as it should reject a stranger's."""
+    scheme = trial.scheme
+    old = take(trial.stolen, trial.renewable)
+    new = trial.records(trial.renewed_victims)
     if isinstance(scheme, Comparable):
-        distances = scheme.compare(templates_of(scheme, trial.renewed), templates_of(scheme, old))
+        distances = scheme.compare(templates_of(trial.scheme, new), templates_of(trial.scheme, old))
     elif has_token(scheme):
-        distances = scheme.distance(trial.renewed, trial.victims.enrolled.mean(1)[trial.renewable], old[TOKEN])
+        distances = scheme.distance(new, trial.faces[trial.renewable], old[TOKEN])
     else:
         return
     point = trial.operating_points()[0]
-    rejected, left_out = distances > point.threshold, len(trial.victims) - len(distances)
-    for attack, values in (("replay", rejected.diagonal()), (CHANCE, np.roll(rejected, 1, axis=1).diagonal())):
-        yield Outcome(THREATS[0], attack, "renewed", "renewability", values, point, left_out)
+    rejected = distances > point.threshold
+    left_out = len(trial.victims) - len(distances)
+    for attack, pairs in (("replay", rejected), (CHANCE, np.roll(rejected, 1, axis=1))):
+        yield Outcome("template_only", attack, "renewed", "renewability", pairs.diagonal(), point, left_out)

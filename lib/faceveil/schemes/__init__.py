@@ -1,9 +1,9 @@
-"""Protection schemes, and the one table that names them."""
+"""The protection schemes, and the one table that names them."""
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from importlib import import_module
 from numbers import Integral, Real
+from pkgutil import resolve_name
 from typing import Any
 
 from faceveil.core.errors import FaceveilError, unknown
@@ -11,7 +11,7 @@ from faceveil.schemes.base import THREATS, Records, Scheme, Threat, exposing
 
 __all__ = ["SCHEMES", "THREATS", "Records", "Scheme", "Threat", "exposing", "make_scheme", "scheme_class"]
 
-# A scheme's attacks are `ATTACKS` in the file of the same name in faceveil/attacks.
+# A scheme is imported only when it is asked for, since some of them need large libraries.
 SCHEMES = {
     "gan_rp": "faceveil.schemes.gan_rp:GanRp",
     "bio_gan": "faceveil.schemes.bio_gan:BioGan",
@@ -35,51 +35,56 @@ BASELINE = {UNPROTECTED: "faceveil.schemes.unprotected:Unprotected"}
 
 
 def scheme_class(name: str) -> Any:
-    """A scheme of the table, or a user's own, named as `module:Class`."""
+    """Return the class of a built-in scheme, such as "iom", or of a user's own, which is named as `module:Class`."""
     path = (SCHEMES | BASELINE).get(name, name)
     if ":" not in path:
         raise unknown("scheme", name, SCHEMES)
-    module, _, attribute = path.partition(":")
     try:
-        found = getattr(import_module(module), attribute)
-    except Exception as error:  # a user's module can fail in any way
+        kind = resolve_name(path)
+    except Exception as error:  # A user's module can fail in any way.
         raise FaceveilError(
             f"scheme {name!r} cannot be loaded ({type(error).__name__}: {error}): it must be a class in a module "
             "that can be imported from the current folder"
         ) from error
-    if not is_dataclass(found):
+    if not is_dataclass(kind):
         raise FaceveilError(f"scheme {name!r} must be a dataclass of its settings")
-    return found
+    return kind
 
 
 def make_scheme(name: str, settings: Mapping[str, Any]) -> Scheme:
-    found = scheme_class(name)
-    check_settings(name, found, settings)
-    return found(**settings)
+    """Return the scheme of this name with these settings, which are checked first. It is not fitted yet."""
+    kind = scheme_class(name)
+    check_settings(name, kind, settings)
+    return kind(**settings)
 
 
 def is_built_in(kind: type) -> bool:
+    """Return whether this class is one of faceveil's own schemes. A subclass of one is not."""
     return f"{kind.__module__}:{kind.__name__}" in (SCHEMES | BASELINE).values()
 
 
 def default_settings(kind: Any) -> dict[str, Any]:
-    """What `fit` learns is kept in fields that are not shown, and is no setting."""
+    """Return each setting of a scheme's class with its default. A field with `repr=False` is learnt, and not set."""
     return {field.name: field.default for field in fields(kind) if field.repr}
 
 
 def check_settings(name: str, kind: type, settings: Mapping[str, Any]) -> None:
+    """Refuse a setting that the class `kind` lacks or, for a built-in scheme, a number that is out of range.
+
+    The message calls the scheme `name`.
+    """
     defaults = default_settings(kind)
     for key, value in settings.items():
         if key not in defaults:
             raise unknown(f"{name} setting", key, defaults)
-        numbers: Any = {int: Integral, float: Real}.get(type(defaults[key]))
-        may_be_zero = key == "epochs" or defaults[key] == 0
-        if not (is_built_in(kind) and numbers):
+        number_type: Any = {int: Integral, float: Real}.get(type(defaults[key]))
+        if not (is_built_in(kind) and number_type):
             continue
-        if isinstance(value, bool) or not isinstance(value, numbers) or value < 0 or not (value or may_be_zero):
+        is_number = isinstance(value, number_type) and not isinstance(value, bool)
+        if not is_number or value < 0 or (value == 0 and key != "epochs"):
             raise FaceveilError(f"{name} setting {key} cannot be {value!r}: use a positive number like {defaults[key]}")
 
 
 def what_is_missing(kind: type) -> str:
-    """How to install what this scheme needs, or "" if it can run."""
+    """Return how to install what a scheme of this class needs, or "" if it can run."""
     return kind.missing() if hasattr(kind, "missing") else ""

@@ -1,92 +1,163 @@
-"""The interface that serves the benchmark, the attacks, the store and a user's own class."""
+"""The interface of a scheme, which the benchmark, the attacks, the store and a user's own class all share."""
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any, ClassVar, Literal, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.core.arrays import Array, Arrays, flat
+from faceveil.core.arrays import Array, Arrays, euclidean, flat
 
-type Records = Arrays  # axis 0 is people
+type Records = Arrays  # Each field's first axis is people.
 Threat = Literal["template_only", "database", "full_disclosure", "scores_only"]
-THREATS: tuple[Threat, ...] = ("template_only", "database", "full_disclosure")  # each sees more than the one before
-SCORES_ONLY: Threat = "scores_only"  # sees no record, but may submit any vector and read the matcher's answer
+THREATS: tuple[Threat, ...] = ("template_only", "database", "full_disclosure")  # Each sees more than the one before.
+SCORES_ONLY: Threat = "scores_only"  # This attacker sees no record, but may submit any vector and read its distance.
 type Exposure = Mapping[Threat, Set[str]]
 type Choices = Sequence[Mapping[str, Any]]
-TOKEN = "token"  # the field that a person carries, rather than the database
-KEY = "key"  # the field in which `full_disclosure` sees what `Keyed.keys` gives
+TOKEN = "token"  # A person carries the field of this name, and the database does not hold it.
+KEY = "key"  # Under this name, `full_disclosure` sees what `Keyed.keys` returns.
 
 
 class Scheme(Protocol):
-    """A frozen dataclass of its settings. It may also follow the protocols below, and set any of `Traits`."""
+    """A frozen dataclass of a scheme's settings.
+
+    A scheme need not inherit from anything. It may also follow the protocols below, and set any of the `Traits`.
+    """
 
     @property
     def exposes(self) -> Exposure:
-        """The fields of a record that each attacker sees."""
+        """The names of the fields of a record that each threat sees. `exposing` builds this."""
 
     @property
     def fixed_threshold(self) -> float | None:
-        """Set where a scheme only accepts (distance 0) or rejects (1)."""
+        """The threshold of a scheme that only accepts (distance 0) or rejects (distance 1), and otherwise None."""
 
     def fit(self, background: Array) -> Self:
-        """Learn from other people's feature vectors: samples x features."""
+        """Return the scheme with what it has learnt from other people's vectors, which are samples x features."""
 
     def enroll(self, samples: Array, rngs: Sequence[Generator]) -> Records:
-        """From people x samples x features, with one random generator for each person."""
+        """Return a record for each person.
+
+        Args:
+            samples: people x samples x features.
+            rngs: one random generator for each person, from which all of that person's randomness is drawn.
+        """
 
     def distance(self, records: Records, probes: Array, tokens: Array | None = None) -> Array:
-        """People x probes. Each probe comes with its own token or, without `tokens`, with the record's (stolen)."""
+        """Return people x probes: the distance of each probe from each record. A smaller one means more alike.
+
+        Args:
+            records: what `enroll` returned.
+            probes: probes x features.
+            tokens: each probe's own token. Without it, each probe comes with the record's token, as if it was stolen.
+        """
 
 
 @runtime_checkable
 class Comparable(Protocol):
     def compare(self, stored: Array, presented: Array) -> Array:
-        """Stored x presented: the distances between two batches of templates."""
+        """Return stored x presented: the distances between two arrays of templates."""
 
 
 @runtime_checkable
 class Keyed(Protocol):
     def keys(self, samples: Array, rngs: Sequence[Generator]) -> Array:
-        """For each person, the key that `enroll` draws from the same arguments and discards."""
+        """Return the key that `enroll` would draw for each person from the same arguments, and then discard."""
 
 
 @runtime_checkable
 class Simulated(Protocol):
     def simulate(self, samples: Array, probes: Array, rng: Generator) -> Array:
-        """People x probes: what `distance` gives for records of these samples, without the cryptography."""
+        """Return people x probes: what `distance` would give for records of these samples, without the cryptography."""
 
 
 @runtime_checkable
 class Pretrainable(Protocol):
-    """Enrollment in two steps, of which the first is slow and the same for every shape."""
+    """A scheme that enrolls in two steps. The first is slow, and is the same for every shape, so it is done once."""
 
     def pretrain(self, samples: Array, rngs: Sequence[Generator]) -> Arrays: ...
 
     def enroll_pretrained(self, pretrained: Arrays, samples: Array) -> Records: ...
 
 
-@dataclass(frozen=True)
 class Traits:
-    """What a scheme may say of itself in attributes of these names, and what is assumed where it does not."""
+    """The optional attributes of a scheme, each with the value that is assumed where a scheme does not set it.
 
-    choices: Choices = ()  # settings to choose among, from the most protective to the least
-    attacks: Sequence[Any] = ()  # its own attacks, linkers and experiments
-    field_bits: Mapping[str, float] = field(default_factory=dict)  # where an entry needs fewer bits than its dtype
+    Attributes:
+        choices: the settings among which its size is chosen, from the most protective to the least.
+        attacks: the attacks, linkers and experiments that come with a user's scheme.
+        built_in_attacks: where faceveil's list of attacks on this scheme is, as `module:name`. It is only named,
+            because a store imports schemes, and should not have to import their attacks.
+        field_bits: the bits in one entry of a field, where that is fewer than its dtype has.
+        real_features_only: whether it cannot work on binary features.
+        stores_only_hashes: whether a record leaves a regression nothing to learn from.
+        key_holder: whether a party apart from the database keeps a key.
+        takes_gan_parameters: whether a run's `gan_*` parameters are among its settings.
+        has_shapes: whether it has a setting `o`, which may be any divisor of the number of features.
+    """
+
+    choices: Choices = ()
+    attacks: Sequence[Any] = ()
+    built_in_attacks: str = ""
+    field_bits: Mapping[str, float] = MappingProxyType({})
     real_features_only: bool = False
-    stores_only_hashes: bool = False  # so that there is nothing for a regression to learn
-    key_holder: bool = False  # a party apart from the database keeps a key
+    stores_only_hashes: bool = False
+    key_holder: bool = False
     takes_gan_parameters: bool = False
-    has_shapes: bool = False  # a setting `o` that may be any divisor of the features' length
+    has_shapes: bool = False
 
-    @classmethod
-    def of(cls, scheme: object) -> Self:
-        return cls(**{name: getattr(scheme, name) for name in cls.__annotations__ if hasattr(scheme, name)})
+    @staticmethod
+    def of(scheme: object) -> Traits:
+        """Return the traits of any scheme or class of schemes, whether or not it inherits from `Traits`."""
+        traits = Traits()
+        for name in Traits.__annotations__:
+            if hasattr(scheme, name):
+                setattr(traits, name, getattr(scheme, name))
+        return traits
+
+
+class BaseScheme(Traits):
+    """The base class of the built-in schemes. It declares their class attributes, so that each only has to set them.
+
+    The report shows a scheme's `title`, and its `summary`, which is one sentence.
+    """
+
+    title: ClassVar[str]
+    summary: ClassVar[str]
+    exposes: ClassVar[Exposure]
+    fixed_threshold: ClassVar[float | None] = None
+
+    def fit(self, background: Array) -> Self:
+        return self
+
+
+@dataclass(frozen=True)
+class Centred(BaseScheme):
+    """A scheme that works on a face's difference from `centre`, the mean of the faces that it was fitted on."""
+
+    centre: Array = field(default_factory=lambda: np.zeros(1), repr=False, compare=False, kw_only=True)
+
+    def fit(self, background: Array) -> Self:
+        return replace(self, centre=background.mean(0))
+
+    def compare(self, stored: Array, presented: Array) -> Array:
+        """Return the Euclidean distances between real templates, and otherwise the shares of unequal entries."""
+        if stored.dtype.kind == "f":
+            return euclidean(stored, presented)
+        presented = flat(presented)
+        return np.array([(presented != template).mean(1) for template in flat(stored)])
 
 
 def exposing(template: str, *, database: str | Sequence[str] = (), secret: str | Sequence[str] = ()) -> Exposure:
-    """What each threat sees, given the template's field, the rest of the record, and the tokens and keys."""
+    """Return the names of the fields that each threat sees, as a scheme's `exposes` holds them.
+
+    Args:
+        template: the field that a probe is compared with. Every threat sees it.
+        database: the other fields that the database holds.
+        secret: the tokens and keys that are kept apart from the database. Only `full_disclosure` sees them.
+    """
     stored, kept_apart = ({names} if isinstance(names, str) else set(names) for names in (database, secret))
     return {
         "template_only": {template},
@@ -95,29 +166,28 @@ def exposing(template: str, *, database: str | Sequence[str] = (), secret: str |
     }
 
 
+def choices_of(setting: str, *values: float) -> Choices:
+    """Return the `choices` of a scheme whose size is a single setting."""
+    return [{setting: value} for value in values]
+
+
+def record_fields(scheme: Scheme, threat: Threat = "full_disclosure") -> set[str]:
+    """Return the names of the fields that a threat sees, without the key that enrollment discards."""
+    names = set(scheme.exposes[threat])
+    return names - {KEY} if isinstance(scheme, Keyed) else names
+
+
 def templates_of(scheme: Scheme, records: Records) -> Array:
-    """The field that `template_only` sees, whatever the scheme calls it."""
+    """Return the field that `template_only` sees, whatever the scheme calls it."""
     return records[min(scheme.exposes["template_only"])]
 
 
-@dataclass(frozen=True)
-class Centred:
-    """For schemes that work on the difference from the average face, or on its signs."""
-
-    fixed_threshold: ClassVar[float | None] = None
-    centre: Array = field(default_factory=lambda: np.zeros(1), repr=False, compare=False, kw_only=True)
-
-    def fit(self, background: Array) -> Self:
-        return replace(self, centre=background.mean(0))
-
-    def words(self, vectors: Array, width: int) -> Array:
-        """The signs, read as numbers of `width` bits. Zeros fill up the last word."""
-        bits = vectors > self.centre
-        bits = np.pad(bits, [(0, 0)] * (bits.ndim - 1) + [(0, -bits.shape[-1] % width)])
-        return bits.reshape(*bits.shape[:-1], -1, width) @ (1 << np.arange(width))
+def as_words(bits: Array, width: int) -> Array:
+    """Return vectors x words: each row of vectors x bits, read as numbers of `width` bits. Zeros fill up the last."""
+    padded = np.pad(bits, [(0, 0), (0, -bits.shape[1] % width)])
+    return padded.reshape(len(bits), -1, width) @ (1 << np.arange(width))
 
 
-def hamming(stored: Array, presented: Array) -> Array:
-    """The share of unequal entries, for each stored and each presented code."""
-    presented = flat(presented)
-    return np.array([(presented != code).mean(1) for code in flat(stored)])
+def bipolar(values: Array) -> Array:
+    """Return +1 where a value is positive, and -1 elsewhere."""
+    return 2 * (values > 0).astype(np.int8) - 1

@@ -1,4 +1,4 @@
-"""Inner products under BFV encryption, on the Microsoft SEAL that TenSEAL ships.
+"""Compute inner products under BFV encryption, with the Microsoft SEAL that TenSEAL ships.
 
 TenSEAL's vectors cannot be seeded, and a study must be repeatable, so this uses the SEAL interface beneath them.
 """
@@ -13,36 +13,43 @@ import numpy as np
 
 from faceveil.core.arrays import Array
 
-if find_spec("tenseal"):  # an optional extra
+if find_spec("tenseal"):  # TenSEAL is an optional extra.
     import tenseal.sealapi as seal
 
 SLOTS = 4096
-MODULUS = 1032193  # a prime that is 1 modulo 2 * SLOTS, as batching needs
-CIPHERTEXT_BYTES = 89_000  # SEAL compresses one to about 88,550 bytes, and zeros fill up the rest
+MODULUS = 1032193  # Batching needs a prime that is 1 modulo 2 * SLOTS.
+CIPHERTEXT_BYTES = 89_000  # SEAL compresses one to about 88,550 bytes, and zeros fill up the rest.
 # Adding a ciphertext to itself under each of these turns leaves the sum of all slots in every slot.
 TURNS = [pow(3, 2**step, 2 * SLOTS) for step in range(11)] + [2 * SLOTS - 1]
 
 
 def encrypt(values: Array, key: Array, randomness: Array) -> Array:
-    """The bytes of a ciphertext. `key` and `randomness` are seeds of 8 x 64 bits."""
-    ciphertext = _encrypted(_context(randomness), _secret_key(tuple(key.tolist())), values)
-    with TemporaryDirectory() as folder:  # SEAL's Python interface saves only to files
+    """Return the bytes of a ciphertext of up to `SLOTS` integers. `key` and `randomness` are seeds of 8 x 64 bits."""
+    ciphertext = _encrypted(_context(randomness), _secret_key(tuple(key)), values)
+    with TemporaryDirectory() as folder:  # SEAL's Python interface saves only to files.
         path = Path(folder, "ciphertext")
         ciphertext.save(str(path))
         return np.frombuffer(path.read_bytes().ljust(CIPHERTEXT_BYTES, b"\0"), np.uint8)
 
 
 def decrypt(content: Array, key: Array) -> Array:
-    return _decrypted(_secret_key(tuple(key.tolist())), _loaded(content))
+    """Return the `SLOTS` integers in the bytes of a ciphertext."""
+    return _decrypted(_secret_key(tuple(key)), _loaded(content))
 
 
 def inner_products(content: Array, key: Array, vectors: Array) -> Array:
-    """Of a ciphertext with each vector, which is encrypted too. Only the sums are ever decrypted."""
-    secret_key, stored = _secret_key(tuple(key.tolist())), _loaded(content)
-    relinearisation, turning = _server_keys(tuple(key.tolist()))
-    server, sums = seal.Evaluator(_shared_context()), []
+    """Return the inner product of a ciphertext with each row of vectors x integers.
+
+    Each vector is encrypted too, and only the sums are ever decrypted.
+    """
+    secret_key = _secret_key(tuple(key))
+    stored = _loaded(content)
+    relinearisation, turning = _server_keys(tuple(key))
+    server = seal.Evaluator(_shared_context())
+    sums = []
     for vector in vectors:
-        product, turned = _encrypted(_shared_context(), secret_key, vector), seal.Ciphertext()
+        product = _encrypted(_shared_context(), secret_key, vector)
+        turned = seal.Ciphertext()
         server.multiply_inplace(product, stored)
         server.relinearize_inplace(product, relinearisation)
         for turn in TURNS:
@@ -53,7 +60,7 @@ def inner_products(content: Array, key: Array, vectors: Array) -> Array:
 
 
 def _context(seed: Any = None) -> Any:
-    """A seeded context starts every draw from its seed again, so it may serve for one draw only."""
+    """Return a SEAL context. A seeded one starts every draw from its seed again, so it may serve for one draw only."""
     parameters = seal.EncryptionParameters(seal.SCHEME_TYPE.BFV)
     parameters.set_poly_modulus_degree(SLOTS)
     parameters.set_coeff_modulus(seal.CoeffModulus.BFVDefault(SLOTS, seal.SEC_LEVEL_TYPE.TC128))
@@ -81,16 +88,18 @@ def _secret_key(seed: tuple[int, ...]) -> Any:
 
 @lru_cache(maxsize=4)
 def _server_keys(seed: tuple[int, ...]) -> tuple[Any, Any]:
-    """The public keys that let a server multiply and turn ciphertexts."""
+    """Return the public keys that let a server multiply and turn ciphertexts."""
     generator = seal.KeyGenerator(_shared_context(), _secret_key(seed))
-    relinearisation, turning = seal.RelinKeys(), seal.GaloisKeys()
+    relinearisation = seal.RelinKeys()
+    turning = seal.GaloisKeys()
     generator.create_relin_keys(relinearisation)
     generator.create_galois_keys(TURNS, turning)
     return relinearisation, turning
 
 
 def _encrypted(context: Any, secret_key: Any, values: Array) -> Any:
-    plaintext, ciphertext = seal.Plaintext(), seal.Ciphertext()
+    plaintext = seal.Plaintext()
+    ciphertext = seal.Ciphertext()
     _encoder().encode((values % MODULUS).tolist(), plaintext)
     seal.Encryptor(context, secret_key).encrypt_symmetric(plaintext, ciphertext)
     return ciphertext

@@ -1,28 +1,25 @@
-"""Tarek 2021, interpreted: the template is the generator's output, with no projection."""
+"""An interpretation of Tarek 2021. The template is the generator's output, with no projection."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 from numpy.random import Generator
 
 from faceveil.core.arrays import Array
-from faceveil.schemes.base import Choices, Exposure, Records, exposing
-from faceveil.schemes.gan import WEIGHTS, Gan, Tensor
+from faceveil.schemes.base import Records, choices_of
+from faceveil.schemes.gan import Gan, Network, Tensor
 
 
 @dataclass(frozen=True)
 class BioGan(Gan):
-    exposes: ClassVar[Exposure] = exposing("template", database=WEIGHTS, secret=["key"])
-    title: ClassVar[str] = "Bio-GAN"
-    summary: ClassVar[str] = (
-        "The paper's forerunner: the template is the output of a small network trained for each person."
-    )
-    choices: ClassVar[Choices] = [{"hidden": hidden} for hidden in (16, 32, 64, 128)]
+    title = "Bio-GAN"
+    summary = "The paper's forerunner: the template is the output of a small network trained for each person."
+    built_in_attacks = "faceveil.attacks.bio_gan:ATTACKS"
+    choices = choices_of("hidden", 16, 32, 64, 128)
 
     def enroll(self, samples: Array, rngs: Sequence[Generator]) -> Records:
-        generators = self.train(samples, rngs).generators
+        generators = self.train(samples, rngs)
         return generators | {"template": self.enrolled_output(generators, samples)}
 
-    def squared_distance(self, records: Mapping[str, Tensor], probes: Tensor) -> Tensor:
+    def squared_distance(self, records: Network, probes: Tensor) -> Tensor:
         return ((self.probe_outputs(records, probes) - records["template"][:, None]) ** 2).sum(-1)

@@ -1,27 +1,27 @@
-"""Maiorana et al. 2010, interpreted: cut the vector at secret points, and convolve the pieces with each other."""
+"""An interpretation of Maiorana et al. 2010. It cuts the vector at secret points, and convolves the pieces."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
 from faceveil.core.arrays import Array, unit
 from faceveil.core.errors import FaceveilError
-from faceveil.schemes.base import Choices
+from faceveil.schemes.base import choices_of
 from faceveil.schemes.token import Key, TokenScheme
 
 
 @dataclass(frozen=True)
 class BioConvolving(TokenScheme):
-    title: ClassVar[str] = "BioConvolving"
-    summary: ClassVar[str] = "Cuts the face where a token says, and convolves the pieces with each other."
-    choices: ClassVar[Choices] = [{"pieces": pieces} for pieces in (3, 2)]
+    title = "BioConvolving"
+    summary = "Cuts the face where a token says, and convolves the pieces with each other."
+    built_in_attacks = "faceveil.attacks.bioconvolving:ATTACKS"
+    choices = choices_of("pieces", 3, 2)
 
     pieces: int = 2
 
     def draw(self, length: int, rng: Generator) -> Key:
-        """The cuts. Each lies within half a piece of an even cut, since a tiny piece would hide nothing."""
+        """Return the cuts. Each lies within half a piece of an even cut, since a tiny piece would hide nothing."""
         if not 2 <= self.pieces <= length // 2:
             raise FaceveilError(
                 f"bioconvolving cannot cut {length} features into {self.pieces} pieces: "

@@ -9,14 +9,14 @@ import numpy as np
 from faceveil.core.arrays import Array, seeded
 from faceveil.core.errors import FaceveilError
 from faceveil.schemes import default_settings
-from faceveil.schemes.base import KEY, THREATS, TOKEN, Keyed, Records, Traits
+from faceveil.schemes.base import THREATS, TOKEN, Records, Traits, record_fields
 
 MEMBERS = ("exposes", "fixed_threshold", "fit", "enroll", "distance")
 PEOPLE = 4
 
 
 def check_interface(name: str, scheme: Any) -> None:
-    """What can be seen of a class or an object without running it."""
+    """Refuse a scheme whose attributes are missing or ill-formed, without running it. The message calls it `name`."""
     if missing := [member for member in MEMBERS if not hasattr(scheme, member)]:
         raise FaceveilError(f"scheme {name} lacks {', '.join(missing)}: see docs/own-scheme.md")
     if not hasattr(scheme, "__dataclass_fields__"):
@@ -36,7 +36,14 @@ def check_interface(name: str, scheme: Any) -> None:
 
 
 def check_behaviour(name: str, scheme: Any, faces: Array, enroll_samples: int) -> None:
-    """Enroll and verify a few of `faces`, which is samples x features."""
+    """Enroll and verify a few faces, and refuse a scheme that does not keep to the interface.
+
+    Args:
+        name: what the message calls the scheme.
+        scheme: the scheme, which is not fitted yet.
+        faces: samples x features, to fit it on and to try it with.
+        enroll_samples: from how many samples each person enrolls.
+    """
     fitted = scheme.fit(faces)
     if not isinstance(fitted, type(scheme)):
         raise FaceveilError(f"{name}.fit returned {type(fitted).__name__}: it must return the scheme, such as self")
@@ -45,13 +52,13 @@ def check_behaviour(name: str, scheme: Any, faces: Array, enroll_samples: int) -
     records, again = (fitted.enroll(samples.copy(), seeded("check").spawn(PEOPLE)) for _ in range(2))
     _check_records(name, fitted, records)
 
-    # One more probe than people, so that a transposed result shows.
+    # There is one more probe than there are people, so that a transposed result shows.
     distances = np.asarray(fitted.distance(records, probes.copy()))
     _check_distances(name, distances)
     if not np.allclose(distances, fitted.distance(again, probes.copy()), atol=1e-4):
         raise FaceveilError(f"{name}.enroll gives other records for the same rngs: draw all randomness from them")
-    own = np.eye(PEOPLE, PEOPLE + 1) == 1
-    if distances[own].min() > distances[~own].max():
+    is_genuine = np.eye(PEOPLE, PEOPLE + 1, dtype=bool)
+    if distances[is_genuine].min() > distances[~is_genuine].max():
         raise FaceveilError(f"{name}.distance is highest for the enrolled face: negate it, so that less is more alike")
     if TOKEN in records:
         _check_distances(name, np.asarray(fitted.distance(records, probes, records[TOKEN][[*range(PEOPLE), 0]])))
@@ -66,10 +73,9 @@ def _check_records(name: str, scheme: Any, records: Records) -> None:
                 f"{name}.enroll gave {field!r} of shape {np.shape(values)} for {PEOPLE} people: each field must be "
                 "a NumPy array of numbers whose first axis is people"
             )
-    exposed, discarded = set(scheme.exposes[THREATS[-1]]), {KEY} if isinstance(scheme, Keyed) else set()
-    if absent := sorted(exposed - records.keys() - discarded):
+    if absent := sorted(record_fields(scheme) - records.keys()):
         raise FaceveilError(f"{name}.exposes names {absent[0]!r}, but its records hold {sorted(records)}: mend one")
-    if hidden := sorted(records.keys() - exposed):
+    if hidden := sorted(records.keys() - scheme.exposes["full_disclosure"]):
         raise FaceveilError(
             f"{name}.exposes leaves out the field {hidden[0]!r}, so that no attacker would see it: list it under "
             "database= or secret="

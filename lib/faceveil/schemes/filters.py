@@ -1,7 +1,6 @@
-"""Savvides et al. 2004, interpreted: a correlation filter, built from samples convolved with a random kernel."""
+"""An interpretation of Savvides et al. 2004. It builds a correlation filter from samples convolved with a kernel."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -12,20 +11,22 @@ from faceveil.schemes.token import Key, TokenScheme
 
 @dataclass(frozen=True)
 class Filters(TokenScheme):
-    title: ClassVar[str] = "Correlation filters"
-    summary: ClassVar[str] = "Convolves the samples with a token's kernel, and keeps a filter that peaks on them."
+    title = "Correlation filters"
+    summary = "Convolves the samples with a token's kernel, and keeps a filter that peaks on them."
+    built_in_attacks = "faceveil.attacks.filters:ATTACKS"
 
-    noise: float = 0.01  # added to the power spectrum, as a share of its mean, so that no empty frequency rules
+    # This share of the mean power is added to the power spectrum, so that no empty frequency rules the filter.
+    noise: float = 0.01
 
     def draw(self, length: int, rng: Generator) -> Key:
-        """The kernel's spectrum."""
+        """Return the spectrum of a random kernel."""
         return [np.fft.rfft(rng.standard_normal(length))]
 
     def transform(self, key: Key, vectors: Array) -> Array:
         return np.fft.irfft(np.fft.rfft(vectors - self.centre) * key[0], vectors.shape[1])
 
     def template(self, key: Key, samples: Array) -> Array:
-        """The minimum average correlation energy filter: an equal peak on each sample, and the least beside it."""
+        """Return the minimum average correlation energy filter, which peaks equally on each sample."""
         convolved = self.transform(key, samples)
         spectra = np.fft.rfft(convolved)
         power = np.mean(np.abs(spectra) ** 2, axis=0)
@@ -34,7 +35,7 @@ class Filters(TokenScheme):
         return unit(weights @ whitened)
 
     def compare(self, stored: Array, presented: Array) -> Array:
-        """The arccotangent of the peak-to-sidelobe ratio: 0 for a lone peak, and a right angle for none.
+        """Return the arccotangent of the peak-to-sidelobe ratio. It is 0 for a lone peak, and a right angle for none.
 
         Features never shift, so the peak is read at shift zero. Parseval's theorem gives the sidelobes' mean and
         variance without building any correlation.
@@ -48,6 +49,6 @@ class Filters(TokenScheme):
 
 
 def _power(signals: Array) -> Array:
-    """The power at each frequency, of which a real signal's second half mirrors the first."""
-    half, length = np.abs(np.fft.rfft(signals)) ** 2, signals.shape[1]
-    return np.hstack([half, half[:, 1 : (length + 1) // 2]])
+    """Return signals x frequencies of power. For a real signal, the second half of them repeats the first."""
+    half = np.abs(np.fft.rfft(signals)) ** 2
+    return np.hstack([half, half[:, 1 : (signals.shape[1] + 1) // 2]])

@@ -1,45 +1,48 @@
-"""Rathgeb et al. 2022, interpreted: the face is a set, whose polynomial hides a secret one."""
+"""An interpretation of Rathgeb et al. 2022. The face becomes a set, whose polynomial hides a secret polynomial."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.core.arrays import Array, blocks, stack, take
+from faceveil.core.arrays import Array, blocks, each, stack
 from faceveil.core.errors import FaceveilError
-from faceveil.schemes.base import Choices, Exposure, Records, exposing
+from faceveil.schemes.base import BaseScheme, Records, exposing
 from faceveil.schemes.reed_solomon import Field, field_above
 
 INTERVALS = 4
-MAX_FEATURES = 2048  # the field's tables grow with the square
+MAX_FEATURES = 2048  # The finite field's tables grow with the square of this.
 
 
 @dataclass(frozen=True)
-class FuzzyVault:
-    title: ClassVar[str] = "Fuzzy vault"
-    summary: ClassVar[str] = "Hides a secret polynomial, which a face with enough of the same intervals decodes."
-    exposes: ClassVar[Exposure] = exposing("template", database=["bijection", "hash"])
-    fixed_threshold: ClassVar[float] = 0.5
-    real_features_only: ClassVar[bool] = True
-    choices: ClassVar[Choices] = [{"share": share / 40} for share in range(48, 11, -1)]
+class FuzzyVault(BaseScheme):
+    title = "Fuzzy vault"
+    summary = "Hides a secret polynomial, which a face with enough of the same intervals decodes."
+    built_in_attacks = "faceveil.attacks.fuzzy_vault:ATTACKS"
+    exposes = exposing("template", database=["bijection", "hash"])
+    fixed_threshold = 0.5
+    real_features_only = True
+    choices = tuple({"share": fortieths / 40} for fortieths in range(48, 11, -1))
 
-    share: float = 0.6  # coefficients of the secret for each feature
+    share: float = 0.6  # The secret has this many coefficients for each feature.
+    # The edges between the equally likely intervals of each feature are edges x features.
     edges: Array = field(default_factory=lambda: np.zeros((INTERVALS - 1, 1)), repr=False, compare=False)
 
     @property
     def size(self) -> int:
-        """The secret's coefficients. A probe opens a vault if its right elements outnumber the wrong by as many."""
+        """The number of the secret's coefficients. A probe opens a vault if its `surplus` is at least this."""
         return int(np.clip(round(self.share * self.edges.shape[1]), 1, self.edges.size))
 
     @property
     def numbers(self) -> Field:
+        """The finite field that the polynomials are over."""
         return field_above(self.edges.size)
 
     @property
-    def field_bits(self) -> Mapping[str, int]:
+    def field_bits(self) -> Mapping[str, int]:  # type: ignore[override]
         return {"template": self.numbers.prime.bit_length()}
 
     def fit(self, background: Array) -> Self:
@@ -48,11 +51,11 @@ class FuzzyVault:
         return replace(self, edges=np.quantile(background, np.arange(1, INTERVALS) / INTERVALS, axis=0))
 
     def elements(self, vectors: Array) -> Array:
-        """Vectors x elements, true for members of the set: the thermometer code, one edge after the other."""
+        """Return each vector's set, as vectors x elements. An element is in it if a feature is above an edge."""
         return (vectors[:, None] > self.edges).reshape(len(vectors), -1)
 
     def points(self, bijection: Array) -> Array:
-        """Where in the field each element lies, under a record's own bijection."""
+        """Return the point in the field at which each element lies, under one record's own bijection."""
         return np.random.default_rng(bijection).permutation(self.numbers.prime)[: self.edges.size]
 
     def enroll(self, samples: Array, rngs: Sequence[Generator]) -> Records:
@@ -60,21 +63,21 @@ class FuzzyVault:
         return stack([self._lock(members, rng) for members, rng in zip(sets, rngs, strict=True)])
 
     def distance(self, records: Records, probes: Array, tokens: Array | None = None) -> Array:
-        sets, vaults = self.elements(probes), range(len(records["template"]))
-        secrets = [self.unlock(take(records, vault), sets) for vault in vaults]
+        sets = self.elements(probes)
+        secrets = [self.unlock(record, sets) for record in each(records)]
         return np.array([[secret is None for secret in row] for row in secrets], float)
 
     def simulate(self, samples: Array, probes: Array, rng: Generator) -> Array:
-        """The same decisions as real vaults make, by counting."""
+        """Return the same decisions as real vaults make, by counting elements instead of decoding."""
         return (self.surplus(self.elements(samples.mean(1)), self.elements(probes)) < self.size).astype(float)
 
     @staticmethod
     def surplus(enrolled: Array, presented: Array) -> Array:
-        """Enrolled sets x presented sets: the presented elements that are right, less those that are wrong."""
+        """Return enrolled x presented: how many more of a presented set's elements are right than wrong."""
         return (2 * enrolled.astype(np.float32) - 1) @ presented.T.astype(np.float32)
 
     def unlock(self, record: Records, sets: Array) -> list[Array | None]:
-        """What each of sets x elements gets out of one record: its secret, or None."""
+        """Try each row of sets x elements on one record, and return the secret for those that open it, or None."""
         values = self.numbers.evaluate(record["template"])
         subsets = np.zeros((len(sets), self.numbers.prime), bool)
         subsets[:, self.points(record["bijection"])] = sets
@@ -85,6 +88,7 @@ class FuzzyVault:
         return secrets
 
     def _lock(self, members: Array, rng: Generator) -> Records:
+        """Return the record of one set: a random secret, plus the polynomial whose roots are the set's points."""
         bijection = rng.integers(2**32, size=4, dtype=np.uint32)
         secret = rng.integers(self.numbers.prime, size=self.size)
         vault = self.numbers.with_roots(self.points(bijection)[members], self.edges.size + 1)

@@ -1,31 +1,31 @@
-"""Index-of-Max hashing (Jin et al. 2018, the Gaussian variant): which of q projections is largest, m times."""
+"""Index-of-Max hashing (Jin et al. 2018, the Gaussian variant) keeps which of q projections is largest, m times."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
 from faceveil.core.arrays import Array, blocks
-from faceveil.schemes.base import Choices
+from faceveil.schemes.base import choices_of
 from faceveil.schemes.token import Key, TokenScheme
 
 CACHE_BYTES = 2**22
-MANY = 32  # vectors
+MANY_VECTORS = 32
 
 
 @dataclass(frozen=True)
 class IndexOfMax(TokenScheme):
-    title: ClassVar[str] = "Index-of-Max"
-    summary: ClassVar[str] = "Keeps which of several random projections is the largest, many times over."
-    choices: ClassVar[Choices] = [{"m": m} for m in (50, 100, 200, 300)]
+    title = "Index-of-Max"
+    summary = "Keeps which of several random projections is the largest, many times over."
+    built_in_attacks = "faceveil.attacks.iom:ATTACKS"
+    choices = choices_of("m", 50, 100, 200, 300)
 
     m: int = 300
     q: int = 16
 
     @property
-    def field_bits(self) -> Mapping[str, int]:
+    def field_bits(self) -> Mapping[str, int]:  # type: ignore[override]
         return {"template": max(1, (self.q - 1).bit_length())}
 
     def draw(self, length: int, rng: Generator) -> Key:
@@ -33,9 +33,10 @@ class IndexOfMax(TokenScheme):
 
     def transform(self, key: Key, vectors: Array) -> Array:
         centred = (vectors - self.centre).astype(np.float32)
-        if len(centred) < MANY:
+        if len(centred) < MANY_VECTORS:
             return (centred @ key[0]).reshape(-1, self.m, self.q).argmax(-1).astype(np.min_scalar_type(self.q))
-        # With the vectors along the last axis, NumPy compares whole rows at once, which argmax does not.
+        # This is the same argmax, but quicker: with the vectors along the last axis, NumPy compares whole rows at once.
+        # Each maximum is marked with a rank that falls with its index, so that the first of tied ones wins.
         ranks = np.arange(self.q, 0, -1, dtype=np.min_scalar_type(self.q))[:, None]
         indices = np.empty((self.m, len(centred)), ranks.dtype)
         for part in blocks(self.m, 4 * self.q * len(centred), CACHE_BYTES):

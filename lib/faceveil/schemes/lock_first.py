@@ -1,4 +1,4 @@
-"""The lock in stores of format 1. Every code looks at the whole face, which makes it far cheaper to open."""
+"""The lock that stores of format 1 hold. Every code looks at the whole face, which makes it far cheaper to open."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,27 +18,27 @@ class FirstLock(Lock):
     sharpness: float = 2.5
 
     def layout(self, salt: bytes) -> Layout:
-        return WholeFaceLayout(self.sizes, salt)
+        return WholeFaceLayout(self, salt)
 
 
-@dataclass(frozen=True)
 class WholeFaceLayout(Layout):
-    """Each code has its own rotation: rounds of random signs and a cosine transform."""
+    """Each code has its own rotation, which is made of rounds of random signs and a cosine transform."""
 
     @property
     def width(self) -> int:
-        return max(self.sizes.directions, 1 << (self.sizes.axes - 1).bit_length())
+        """The length to which a face is padded."""
+        return max(self.lock.directions, 1 << (self.lock.axes - 1).bit_length())
 
     @cached_property
     def flips(self) -> Array:
-        return self.signs(ROUNDS, self.sizes.codes, self.width)
+        return self.signs(ROUNDS, self.lock.codes, self.width)
 
     def project(self, face: Array) -> Array:
         padded = np.pad(face, (0, self.width - len(face))) * np.float32(np.sqrt(self.width))
-        projections = np.empty((self.sizes.codes, self.sizes.directions), np.float32)
-        for part in blocks(self.sizes.codes, padded.nbytes, CACHE_BYTES):
+        projections = np.empty((self.lock.codes, self.lock.directions), np.float32)
+        for part in blocks(self.lock.codes, padded.nbytes, CACHE_BYTES):
             rows = padded
             for signs in self.flips[:, part]:
                 rows = dct(rows * signs, norm="ortho", overwrite_x=True)
-            projections[part] = rows[:, : self.sizes.directions]
+            projections[part] = rows[:, : self.lock.directions]
         return projections

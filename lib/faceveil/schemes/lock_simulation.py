@@ -1,4 +1,7 @@
-"""The verifier's decision without its hashes, for many locks at once: when it would try a subset's true values."""
+"""Work out the verifier's decisions for many locks at once, without hashing.
+
+A lock opens as soon as the verifier tries the true values of any subset, and the codes tell when that would be.
+"""
 
 import numpy as np
 
@@ -6,13 +9,18 @@ from faceveil.core.arrays import Array, blocks
 from faceveil.schemes.lock_layout import Guesses, Layout
 
 PEOPLE_AT_ONCE = 256
-FIRST_SUBSETS = 2048  # which let most owners in, so that their thousands of other matches need not be priced
+# So many subsets let most owners in. They are searched first, so that an owner's other matches need not be priced.
+FIRST_SUBSETS = 2048
 
 
 def hashes_to_open(layout: Layout, enrolled: Array, probes: Array, enough: float = 0) -> Array:
-    """People x probes, from their whitened faces: the least budget at which `Layout.opens` is true, or infinity.
+    """Return people x probes: the least budget at which `Layout.opens` is true, or infinity if it never is.
 
-    Where that is no more than `enough`, the answer may be any budget up to `enough` at which it is true.
+    Args:
+        layout: the layout that all the locks share.
+        enrolled: people x axes, the whitened faces that are locked.
+        probes: probes x axes, also whitened.
+        enough: where the least budget is no more than this, the answer may be any that suffices, up to this.
     """
     groups = list(blocks(len(enrolled), 1, PEOPLE_AT_ONCE))
     true_values = [np.column_stack([layout.codes(face) for face in enrolled[group]]) for group in groups]
@@ -25,8 +33,9 @@ def hashes_to_open(layout: Layout, enrolled: Array, probes: Array, enough: float
 
 
 def _attempts_until_true(subsets: Array, true_values: Array, guesses: Guesses, enough: float) -> Array:
-    """For each person, the attempts that it takes to reach the true values (codes x people) of any subset."""
-    ranks: Array = np.zeros(true_values.shape, np.uint8)  # of each true value among the candidates, from 1; else 0
+    """Return, for each person, how many attempts it takes to reach any subset's `true_values` (codes x people)."""
+    # A true value's rank among the candidates counts from 1, and is 0 if it is no candidate.
+    ranks: Array = np.zeros(true_values.shape, np.uint8)
     for rank, values in enumerate(guesses.values.T, 1):
         ranks += (true_values == values[:, None]).view(np.uint8) * np.uint8(rank)
     needed = np.full(ranks.shape[1], np.inf)
@@ -38,24 +47,25 @@ def _attempts_until_true(subsets: Array, true_values: Array, guesses: Guesses, e
 
 
 def _subsets_of_candidates(subsets: Array, is_candidate: Array) -> tuple[Array, Array]:
-    """The pairs of a subset and a person in which every true value is a candidate. For strangers there are few.
+    """Return the subset and the person of each pair in which every true value is a candidate.
 
-    With a bit for each person, one pass over the subsets serves everyone.
+    `is_candidate` is codes x people. It is packed into a bit for each person, so that one pass over the subsets serves
+    everyone. Strangers have few such pairs.
     """
-    words = -(-is_candidate.shape[1] // 64)
-    packed = np.zeros((len(is_candidate), words * 8), np.uint8)
-    packed[:, : -(-is_candidate.shape[1] // 8)] = np.packbits(is_candidate, axis=1, bitorder="little")
-    bits = packed.view("<u8")
+    padded = np.pad(is_candidate, [(0, 0), (0, -is_candidate.shape[1] % 64)])
+    bits = np.packbits(padded, axis=1, bitorder="little").view("<u8")
     complete = bits.take(subsets[0], axis=0)
     for place in subsets[1:]:
         complete &= bits.take(place, axis=0)
 
+    # Each round takes the lowest set bit out of every word that still has one.
     hits = np.flatnonzero(complete != 0)
-    remaining, positions = complete.take(hits), [np.empty(0, np.intp)]
+    remaining = complete.take(hits)
+    positions = [np.empty(0, np.intp)]
     while len(hits):
         lowest_bit = remaining & -remaining
         positions.append(hits * 64 + np.bitwise_count(lowest_bit - 1))
         more = remaining != lowest_bit
-        hits, remaining = hits[more], (remaining ^ lowest_bit)[more]
-    numbers, people = np.divmod(np.concatenate(positions), words * 64)
-    return numbers, people
+        hits = hits[more]
+        remaining = (remaining ^ lowest_bit)[more]
+    return np.divmod(np.concatenate(positions), padded.shape[1])

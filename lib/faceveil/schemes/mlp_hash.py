@@ -1,23 +1,23 @@
-"""Otroshi Shahreza et al. 2023, interpreted: a random orthonormal ReLU network, binarised at its mean output."""
+"""An interpretation of Otroshi Shahreza et al. 2023. It binarises a random orthonormal ReLU network at its mean."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
 from faceveil.core.arrays import Array, orthonormal
-from faceveil.schemes.base import Choices
+from faceveil.schemes.base import choices_of
 from faceveil.schemes.token import Key, TokenScheme
 
 
 @dataclass(frozen=True)
 class MlpHash(TokenScheme):
-    title: ClassVar[str] = "MLP-Hash"
-    summary: ClassVar[str] = "Sends the face through a token's random network, and keeps which outputs are high."
-    choices: ClassVar[Choices] = [{"width": width} for width in (0.5, 1.0, 1.5, 2.0)]
+    title = "MLP-Hash"
+    summary = "Sends the face through a token's random network, and keeps which outputs are high."
+    built_in_attacks = "faceveil.attacks.mlp_hash:ATTACKS"
+    choices = choices_of("width", 0.5, 1.0, 1.5, 2.0)
 
-    width: float = 2.0  # units for each feature
+    width: float = 2.0  # Each layer has this many units for each feature.
     layers: int = 3
 
     def draw(self, length: int, rng: Generator) -> Key:
@@ -31,7 +31,7 @@ class MlpHash(TokenScheme):
 
     @staticmethod
     def sums(key: Key, centred: Array) -> list[Array]:
-        """What each layer's units hold before the ReLU."""
+        """Return, for each layer, what its units hold before the ReLU."""
         sums = [centred @ key[0]]
         for weights in key[1:]:
             sums.append(sums[-1].clip(min=0) @ weights)

@@ -1,24 +1,24 @@
-"""Zuo et al. 2008, interpreted: cut the vector into rows, shift each circularly, and add pairs of rows."""
+"""An interpretation of Zuo et al. 2008. It cuts the vector into rows, shifts each round, and adds them in pairs."""
 
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
-from faceveil.core.arrays import Array, euclidean
+from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
-from faceveil.schemes.base import hamming
 from faceveil.schemes.token import Key, TokenScheme
 
 
 @dataclass(frozen=True)
 class Permutation(TokenScheme):
-    title: ClassVar[str] = "Row permutation"
-    summary: ClassVar[str] = "Cuts the face into rows, shifts them under a token, and adds or XORs them in pairs."
+    title = "Row permutation"
+    summary = "Cuts the face into rows, shifts them under a token, and adds or XORs them in pairs."
+    built_in_attacks = "faceveil.attacks.permutation:ATTACKS"
 
     rows: int = 8
-    on_bits: bool = field(default=False, repr=False)  # then rows are XORed
+    on_bits: bool = field(default=False, repr=False)  # `fit` sets this for binary features, whose rows are XORed.
 
     def __post_init__(self) -> None:
         if self.rows % 2:
@@ -31,7 +31,10 @@ class Permutation(TokenScheme):
         return replace(super().fit(background), on_bits=bool(on_bits))
 
     def draw(self, length: int, rng: Generator) -> Key:
-        """For each entry of the template, its two features. The index `length` is a zero that fills up the rows."""
+        """Return two arrays, which name the two features that make up each entry of the template.
+
+        The index `length` stands for a zero that fills up the last rows.
+        """
         grid = np.arange(length + -length % self.rows).clip(max=length).reshape(self.rows, -1)
         width = grid.shape[1]
         shifted = np.take_along_axis(grid, (np.arange(width) + rng.integers(width, size=(self.rows, 1))) % width, 1)
@@ -39,8 +42,6 @@ class Permutation(TokenScheme):
 
     def transform(self, key: Key, vectors: Array) -> Array:
         filled = np.hstack([vectors - self.centre, np.zeros((len(vectors), 1))])
-        first, second = filled.take(key[0], 1), filled.take(key[1], 1)
+        first = filled.take(key[0], 1)
+        second = filled.take(key[1], 1)
         return (first > 0) ^ (second > 0) if self.on_bits else first + second
-
-    def compare(self, stored: Array, presented: Array) -> Array:
-        return hamming(stored, presented) if self.on_bits else euclidean(stored, presented)

@@ -12,18 +12,23 @@ from faceveil.core.arrays import Array
 
 @cache
 def field_above(size: int) -> Field:
-    """The smallest prime field with more than `size` elements."""
+    """Return the smallest prime field with more than `size` elements."""
     primes = (n for n in count(size + 1) if all(n % divisor for divisor in range(2, isqrt(n) + 1)))
     return Field(next(primes))
 
 
 @dataclass(frozen=True)
 class Field:
+    """The integers modulo a prime."""
+
     prime: int
 
     @cached_property
     def powers(self) -> Array:
-        """Exponents x elements. As floats, because BLAS multiplies those fast, and exactly at this size."""
+        """Every power of every element, as exponents x elements.
+
+        They are floats, because BLAS multiplies those quickly, and at this size exactly.
+        """
         powers = np.ones((self.prime, self.prime))
         for exponent in range(1, self.prime):
             powers[exponent] = powers[exponent - 1] * np.arange(self.prime) % self.prime
@@ -34,11 +39,11 @@ class Field:
         return self.powers[self.prime - 2].astype(int)
 
     def evaluate(self, polynomials: Array) -> Array:
-        """Each polynomial's value at every element of the field."""
+        """Return each polynomial's value at every element of the field."""
         return (polynomials @ self.powers[: polynomials.shape[-1]]).astype(int) % self.prime
 
     def with_roots(self, roots: Array, length: int) -> Array:
-        """The product of (X - root), in `length` coefficients."""
+        """Return the product of (X - root) over all roots, as `length` coefficients."""
         product = np.zeros(length, int)
         product[0] = 1
         for root in roots:
@@ -46,31 +51,38 @@ class Field:
         return product
 
     def interpolate(self, points: Array, values: Array) -> Array:
-        """The polynomial of the least degree through these points, by Newton's method."""
-        polynomial, basis = np.zeros(len(points), int), self.with_roots(points[:0], len(points))
+        """Return the polynomial of the least degree through these points, by Newton's method."""
+        polynomial = np.zeros(len(points), int)
+        basis = self.with_roots(points[:0], len(points))
         for point, value, powers in zip(points, values, self.powers[: len(points), points].T.astype(int), strict=True):
             step = (value - polynomial @ powers) * self.inverses[basis @ powers % self.prime] % self.prime
-            polynomial, basis = (polynomial + step * basis) % self.prime, self._times_factor(basis, point)
+            polynomial = (polynomial + step * basis) % self.prime
+            basis = self._times_factor(basis, point)
         return polynomial
 
     def decode(self, values: Array, subsets: Array, size: int) -> list[Array | None]:
-        """For each subset, the polynomial of `size` coefficients that `values` follows there, or None.
+        """Return, for each subset of the field, the polynomial that most of the values on it follow, or None.
 
-        `values` has an entry for each element of the field, and `subsets` is subsets x elements, true for members.
-        A polynomial is found if its right values outnumber the wrong ones by at least `size`.
+        A polynomial is found if the values that follow it outnumber the others by at least `size`.
+
+        Args:
+            values: one value for each element of the field.
+            subsets: subsets x elements, which is true for the members of each subset.
+            size: how many coefficients the polynomial has.
         """
         checks = subsets.sum(1) - size
         syndromes = (self._check_weights(subsets) * values) @ self.powers[: max(1, checks.max())].T
         locators, errors = self._locate_errors(syndromes.astype(int) % self.prime, checks)
-        found: list[Array | None] = [None] * len(subsets)
+        polynomials: list[Array | None] = [None] * len(subsets)
         for index in np.flatnonzero(2 * errors <= checks):
             wrong = subsets[index] & (self.evaluate(locators[index, errors[index] :: -1]) == 0)
             if wrong.sum() == errors[index]:
                 points = np.flatnonzero(subsets[index] & ~wrong)[:size]
-                found[index] = self.interpolate(points, values[points])
-        return found
+                polynomials[index] = self.interpolate(points, values[points])
+        return polynomials
 
     def _times_factor(self, polynomial: Array, root: int) -> Array:
+        """Return the polynomial times (X - root), in as many coefficients as it had."""
         product = polynomial * -int(root)
         product[1:] += polynomial[:-1]
         return product % self.prime
@@ -79,21 +91,26 @@ class Field:
     def _logarithms(self) -> tuple[Array, Array]:
         """The powers of a generator, and the logarithm to that base of each difference of two elements."""
         generator = np.flatnonzero((self.powers[1:-1, 1:] != 1).all(0))[0] + 1
-        exponentials, logarithms = self.powers[:-1, generator].astype(int), np.zeros(self.prime)
+        exponentials = self.powers[:-1, generator].astype(int)
+        logarithms = np.zeros(self.prime)
         logarithms[exponentials] = np.arange(self.prime - 1)
         return exponentials, logarithms[np.arange(self.prime) - np.arange(self.prime)[:, None]]
 
     def _check_weights(self, subsets: Array) -> Array:
-        """For each member, one over the product of its differences from the other members."""
+        """Return, for each member of each subset, one over the product of its differences from the other members."""
         exponentials, differences = self._logarithms
         return subsets * exponentials[-(subsets @ differences).astype(int) % (self.prime - 1)]
 
     def _locate_errors(self, syndromes: Array, checks: Array) -> tuple[Array, Array]:
-        """Berlekamp-Massey on each row's first `checks` syndromes: the shortest recurrence, and its length."""
+        """Return each row's error locator and its number of errors, by the algorithm of Berlekamp and Massey.
+
+        The locator is the shortest linear recurrence that the row's first `checks` syndromes follow.
+        """
         rows, steps = syndromes.shape
         locator, earlier = np.zeros((2, rows, steps // 2 + 2), int)
         locator[:, 0] = earlier[:, 1] = 1
-        lengths, earlier_miss = np.zeros(rows, int), np.ones(rows, int)
+        lengths = np.zeros(rows, int)
+        earlier_miss = np.ones(rows, int)
         for step in range(steps):
             width = min(step + 1, locator.shape[1])
             miss = np.vecdot(locator[:, :width], syndromes[:, step::-1][:, :width]) % self.prime * (step < checks)
@@ -102,5 +119,6 @@ class Field:
             kept = np.where(grows[:, None], locator, earlier)
             locator = (locator - factor[:, None] * earlier) % self.prime
             earlier[:, 1:] = kept[:, :-1]
-            lengths, earlier_miss = np.where(grows, step + 1 - lengths, lengths), np.where(grows, miss, earlier_miss)
+            lengths = np.where(grows, step + 1 - lengths, lengths)
+            earlier_miss = np.where(grows, miss, earlier_miss)
         return locator, lengths

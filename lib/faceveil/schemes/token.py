@@ -1,80 +1,78 @@
-"""What two-factor schemes share: a token selects the transform that a face goes through."""
+"""The base class of the two-factor schemes, in which a person's token selects the transform of their face."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from threading import Lock
-from typing import ClassVar
 
 import numpy as np
 from cachetools import LRUCache, cached
 from numpy.random import Generator
 
-from faceveil.core.arrays import Array, euclidean
-from faceveil.schemes.base import TOKEN, Centred, Exposure, Records, exposing, hamming
+from faceveil.core.arrays import Array
+from faceveil.schemes.base import TOKEN, Centred, Records, exposing
 
 type Key = list[Array]
 
-KEY_CACHE_BYTES = 384 * 2**20  # in each process, of which a run on two cores has up to six
-KEY_OVERHEAD_BYTES = 2**16  # so that small keys do not pile up by the million
+KEY_CACHE_BYTES = 384 * 2**20  # Each process has such a cache, and a run on two cores has up to six processes.
+KEY_OVERHEAD_BYTES = 2**16  # Every key counts as this much larger, so that small ones do not pile up by the million.
 
 
 @dataclass(frozen=True)
 class TokenScheme(Centred, ABC):
-    exposes: ClassVar[Exposure] = exposing("template", secret=[TOKEN])
+    """A subclass says how a key is drawn, and how it transforms faces. This class enrolls and matches with that."""
+
+    exposes = exposing("template", secret=TOKEN)
 
     @abstractmethod
     def draw(self, length: int, rng: Generator) -> Key:
-        """The random arrays of one transform."""
+        """Return the random arrays of one transform, for vectors of `length` features."""
 
     @abstractmethod
     def transform(self, key: Key, vectors: Array) -> Array:
-        """One template for each of vectors x features."""
+        """Return one template for each row of vectors x features."""
 
     def template(self, key: Key, samples: Array) -> Array:
-        """What is stored for one person's samples x features."""
+        """Return the template that is stored for one person's samples x features."""
         return self.transform(key, samples.mean(0, keepdims=True))[0]
 
-    def compare(self, stored: Array, presented: Array) -> Array:
-        """The Euclidean distance between real templates, and otherwise the share of unequal entries."""
-        return (euclidean if stored.dtype.kind == "f" else hamming)(stored, presented)
-
     def issue_tokens(self, rngs: Sequence[Generator]) -> Array:
-        """People x 4 words: the 128 bits that each person carries."""
+        """Return people x 4 words: the 128 bits that each person carries."""
         return np.array([rng.integers(2**32, size=4, dtype=np.uint32) for rng in rngs])
 
     def key(self, token: Array) -> Key:
+        """Return the key that one token selects."""
         return _drawn(self, len(self.centre), tuple(token.tolist()))
 
     def keyed(self, records: Records) -> Iterator[tuple[Key, Array]]:
-        """Each record's key and template."""
-        for token, template in zip(records[TOKEN], records["template"], strict=True):
-            yield self.key(token), template
+        """Return each record's key and template."""
+        return zip(map(self.key, records[TOKEN]), records["template"], strict=True)
 
     def enroll(self, samples: Array, rngs: Sequence[Generator]) -> Records:
         tokens = self.issue_tokens(rngs)
-        templates = [self.template(self.key(token), own) for token, own in zip(tokens, samples, strict=True)]
-        return {"template": np.array(templates), TOKEN: tokens}
+        templates = map(self.template, map(self.key, tokens), samples, strict=True)
+        return {"template": np.array(list(templates)), TOKEN: tokens}
 
     def distance(self, records: Records, probes: Array, tokens: Array | None = None) -> Array:
         templates = records["template"]
         if tokens is None:
             distances = np.empty((len(templates), len(probes)))
-            for token, holders in _holders(records[TOKEN]):
-                distances[holders] = self.compare(templates[holders], self.transform(self.key(token), probes))
+            for rows in _rows_by_token(records[TOKEN]):
+                key = self.key(records[TOKEN][rows[0]])
+                distances[rows] = self.compare(templates[rows], self.transform(key, probes))
             return distances
         presented = np.empty((len(probes), *templates.shape[1:]), templates.dtype)
-        for token, holders in _holders(tokens):
-            presented[holders] = self.transform(self.key(token), probes[holders])
+        for rows in _rows_by_token(tokens):
+            presented[rows] = self.transform(self.key(tokens[rows[0]]), probes[rows])
         return self.compare(templates, presented)
 
 
-def _holders(tokens: Array) -> Iterator[tuple[Array, list[int]]]:
-    """Each distinct token, and the rows that hold it."""
+def _rows_by_token(tokens: Array) -> Iterable[list[int]]:
+    """Return the rows that hold each distinct token, so that each key has to be applied only once."""
     rows: dict[bytes, list[int]] = {}
     for row, token in enumerate(tokens):
         rows.setdefault(token.tobytes(), []).append(row)
-    return ((tokens[holders[0]], holders) for holders in rows.values())
+    return rows.values()
 
 
 def _bytes_of(key: Key) -> int:
