@@ -70,8 +70,8 @@ def test_data_of_like_names_gets_folders_of_its_own(tmp_path, monkeypatch):
     (tmp_path / "other").mkdir()
     found = []
     for seed, name in enumerate(["emb.arcface.npz", "emb.facenet.npz", "other/emb.arcface.npz", "emb.arcface.npz"]):
-        source = places.source_of(asked_of(DATA, validated({"data": write_npz(tmp_path / name, people=4, seed=seed)})))
-        (folder := places.folder_for(source)).create(source)
+        asked = asked_of(DATA, validated({"data": write_npz(tmp_path / name, people=4, seed=seed)}))
+        (folder := places.folder_for(asked, None)).create(places.source_of(asked))
         found.append(folder.path.name)
     assert found == ["emb.arcface", "emb.facenet", "emb.arcface-2", "emb.arcface"]
 
@@ -81,9 +81,10 @@ def test_a_run_folder_of_another_release_is_left_untouched(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     old = write_files(tmp_path / "outputs/paper", {f"stages/{mark}": json.dumps(SOURCE).encode(), "eer.csv": b"old"})
     before = sorted(old.rglob("*"))
-    assert places.folder_for(SOURCE).path.name == "paper-2"
+    asked = asked_of(DATA, validated({}))
+    assert places.folder_for(asked, None).path.name == "paper-2"
     with pytest.raises(FaceveilError, match="another release"):
-        RunFolder(old).create(SOURCE)
+        places.folder_for(asked, old)
     with pytest.raises(FaceveilError, match="no results of 01 yet"):
         RunFolder(old).require(DATA)
     assert sorted(old.rglob("*")) == before

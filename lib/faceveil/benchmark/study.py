@@ -42,7 +42,7 @@ class Study:
     features: dict[str, Features] = field(default_factory=dict)
     embeddings: Arrays = field(default_factory=dict)  # for each face model, samples x values as it gave them
     face_counts: Array | None = None  # how many faces a face model found in each photo
-    generators: dict[str, Arrays] = field(default_factory=dict)  # those that `training.generators` has trained so far
+    generators: dict[str, dict[str, Arrays]] = field(default_factory=dict)  # as `training.generators` trains them
 
     @cached_property
     def protocol(self) -> Protocol:

@@ -10,7 +10,6 @@ from faceveil.benchmark.configuration import Configuration, paper_shape
 from faceveil.benchmark.study import Study
 from faceveil.core.arrays import Arrays
 from faceveil.core.files import digest
-from faceveil.core.packing import within
 from faceveil.core.protocols import Split
 from faceveil.core.threads import in_threads
 from faceveil.schemes.scoring import score
@@ -25,21 +24,20 @@ VARIATIONS = {
 }
 
 
-def generators(study: Study, scheme: Any, features: str) -> Arrays:
-    """Return the generators of everyone who enrolls in any split or rehearsal, under names such as `SPLIT_KEY/w1`.
+def generators(study: Study, scheme: Any, features: str) -> dict[str, Arrays]:
+    """Return the generators of everyone who enrolls, by the key of their split or rehearsal.
 
     The shape plays no part in training. So the study keeps the generators, and all shapes of `scheme` share them.
     """
 
     def train(split: Split) -> Arrays:
-        trained = scheme.pretrain(split.evaluation.enrolled, split.evaluation.rngs())
-        return {f"{split.key}/{name}": weights for name, weights in trained.items()}
+        return scheme.pretrain(split.evaluation.enrolled, split.evaluation.rngs())
 
     key = digest(repr((features, replace(scheme, o=1))).encode())
     if key not in study.generators:
         splits = [study.split(features, repeat) for repeat in range(study.protocol.repeats)]
-        trained = in_threads(train, [part for split in splits for part in (split, *split.rehearsals)])
-        study.generators[key] = {name: weights for of_split in trained for name, weights in of_split.items()}
+        by_key = {part.key: part for split in splits for part in (split, *split.rehearsals)}
+        study.generators[key] = dict(zip(by_key, in_threads(train, by_key.values()), strict=True))
     return study.generators[key]
 
 
@@ -51,8 +49,8 @@ def split_for(study: Study, configuration: Configuration, repeat: int) -> Split:
     return _with_generators(split, generators(study, configuration.scheme, configuration.features))
 
 
-def _with_generators(split: Split, trained: Arrays) -> Split:
-    people = replace(split.evaluation, pretrained=within(trained, split.key))
+def _with_generators(split: Split, trained: dict[str, Arrays]) -> Split:
+    people = replace(split.evaluation, pretrained=trained[split.key])
     rehearsals = tuple(_with_generators(rehearsal, trained) for rehearsal in split.rehearsals)
     return replace(split, evaluation=people, rehearsals=rehearsals)
 

@@ -9,10 +9,10 @@ import numpy as np
 from faceveil.core.arrays import Array, Arrays
 
 
-def flattened(nested: Mapping[str, Any]) -> Arrays:
+def flattened(mapping: Mapping[str, Any]) -> Arrays:
     """Return the arrays of nested mappings under their paths, so that {"a": {"b": array}} gives {"a/b": array}."""
     arrays: Arrays = {}
-    for name, value in nested.items():
+    for name, value in mapping.items():
         if isinstance(value, Mapping):
             arrays |= {f"{name}/{path}": array for path, array in flattened(value).items()}
         elif value is not None:
@@ -20,9 +20,16 @@ def flattened(nested: Mapping[str, Any]) -> Arrays:
     return arrays
 
 
-def within(arrays: Mapping[str, Array], name: str) -> Arrays:
-    """Return the arrays whose paths start with this name, under the rest of their paths."""
-    return {path.removeprefix(f"{name}/"): arrays[path] for path in arrays if path.startswith(f"{name}/")}
+def nested(arrays: Mapping[str, Array]) -> dict[str, Any]:
+    """Return the nested mappings that `flattened` was given, without any that were empty."""
+    root: dict[str, Any] = {}
+    for path, array in arrays.items():
+        *parents, name = path.split("/")
+        mapping = root
+        for parent in parents:
+            mapping = mapping.setdefault(parent, {})
+        mapping[name] = array
+    return root
 
 
 def as_array(value: Any) -> Array:

@@ -64,9 +64,7 @@ class RunFolder:
         return ""
 
     def create(self, source: Mapping[str, str]) -> None:
-        """Make this a private run folder for the data, unless there is an objection."""
-        if objection := self.objection(source):
-            raise FaceveilError(objection)
+        """Make this a private run folder for the data. There must be no `objection`."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
         write_privately(self._mark, json.dumps(source).encode())

@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from faceveil.core.errors import FaceveilError
 from faceveil.core.files import write_privately
 from faceveil.data import EMBEDDED, locate
 from faceveil.workbook.folder import RunFolder
@@ -31,8 +32,17 @@ def source_of(asked: dict[str, Any]) -> dict[str, str]:
     return {"path": path, "fingerprint": asked["fingerprints"]["data"]}
 
 
-def folder_for(source: dict[str, str], study: str = USUAL_STUDY) -> RunFolder:
-    """Return a folder in outputs/ that is named for the study and the data. If that name is taken, it gets a number."""
+def folder_for(asked: dict[str, Any], run_dir: str | Path | None, study: str = USUAL_STUDY) -> RunFolder:
+    """Return the run folder for the data that notebook 01 is asked to read.
+
+    That is `run_dir`, unless it holds something else. Without one, it is a folder in outputs/ that is named for the
+    study and the data, with a number if that name is taken.
+    """
+    source = source_of(asked)
+    if run_dir:
+        if objection := folder_at(run_dir).objection(source):
+            raise FaceveilError(objection)
+        return folder_at(run_dir)
     if source["path"] != EMBEDDED:
         data = SUFFIXES.sub("", Path(source["path"]).name) or "data"
         study = data if study == USUAL_STUDY else f"{study}-{data}"

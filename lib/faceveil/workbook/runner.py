@@ -6,6 +6,7 @@ results as its input. So a notebook is up to date for as long as that stage is f
 
 import os
 import sys
+from collections.abc import Mapping
 from concurrent.futures import as_completed
 from dataclasses import replace
 from pathlib import Path
@@ -41,17 +42,13 @@ from faceveil.workbook.notebooks import (
 if TYPE_CHECKING:
     from faceveil.workbook.kernel import Submit
 
-FINISHED = "finished"  # the stage that marks a whole run as done, so that the next call need not load the library
-
 
 class Step(NamedTuple):
     """One execution of a notebook. Notebook 04 has one for each configuration."""
 
     name: str  # of the stage that it saves
-    notebook: str
-    asked: dict[str, Any]  # all that it depends on besides earlier stages
-    selection: dict[str, Any] = {}  # noqa: RUF012
-    is_always_due: bool = False
+    asked: dict[str, Any]  # all that it depends on besides earlier stages; if that is empty, it is executed every time
+    selection: Mapping[str, Any] = {}
 
 
 class Runner:
@@ -72,8 +69,7 @@ class Runner:
         for stage in STAGES:
             cells = code_of(notebook(stage, self._root), parameters=False)
             self._asked[stage] = asked_of(stage, params) | {"code": library_hash() + digest(cells.encode())}
-        self._source = places.source_of(self._asked[DATA])
-        self.folder = places.folder_at(run_dir) if run_dir else places.folder_for(self._source, study)
+        self.folder = places.folder_for(self._asked[DATA], run_dir, study)
 
     def run(self, jobs: int, scheduler: str | None) -> None:
         """Bring the run folder up to date. Nothing is written unless the parameters and the data can work."""
@@ -82,9 +78,7 @@ class Runner:
         for path in self.params.sources:
             if self.folder.path.is_relative_to(locate(path).resolve()):
                 raise FaceveilError(f"the run folder would lie inside {path}: choose another with --out")
-        if objection := self.folder.objection(self._source):
-            raise FaceveilError(f"{objection} with --out")
-        if self._is_current(FINISHED, self._asked):
+        if self._is_current(Step(COMPARISON, self._asked)):
             self.folder.publish()  # one of its files may have been deleted
             return
 
@@ -92,7 +86,7 @@ class Runner:
 
         with submitting(self._root, jobs, scheduler) as submit:
             self._announce()
-            self.folder.create(self._source)
+            self.folder.create(places.source_of(self._asked[DATA]))
             try:
                 with self.folder.lock("run").acquire(timeout=0):
                     self._execute_all(submit)
@@ -119,68 +113,56 @@ class Runner:
         from faceveil.workbook.parts import asked_of_part, part_name
         from faceveil.workbook.stage import Stage
 
-        steps = {stage: Step(stage, stage, self._asked[stage]) for stage in STAGES}
-        self._execute(submit, [steps[DATA]])
-        self._execute(submit, [steps[FEATURES]])
+        self._execute(submit, Step(DATA, self._asked[DATA]))
+        self._execute(submit, Step(FEATURES, self._asked[FEATURES]))
 
-        # Later notebooks inherit the parameters of 03, even if no scheme needs its generators.
         training = Stage(GAN, self._parameters(GAN))
-        sweep_params = training.params.updated(**self.params.model_dump(include=set(STAGES[SWEEP])))
-        configurations = plan(replace(training.study, params=sweep_params))
+        sweep = self.params.model_dump(include=set(STAGES[SWEEP]))
+        configurations = plan(replace(training.study, params=training.params.updated(**sweep)))
         if any(configuration.is_papers for configuration in configurations):
-            self._execute(submit, [steps[GAN]])
-        elif not self._is_current(GAN + EXECUTED, self._asked[GAN]):
-            training.finish()
+            self._execute(submit, Step(GAN, self._asked[GAN]))
+        elif not self._is_current(Step(GAN, self._asked[GAN])):
+            training.finish()  # no scheme needs generators, but later notebooks still inherit the parameters of 03
 
+        # Nothing notices every edit of a user's code, so their schemes are measured and attacked every time.
         Stage(SWEEP, self._parameters(SWEEP)).keep_recognitions()
         parts = []
         for configuration in reversed(configurations):  # the last schemes are the slowest, and should start first
-            asked = asked_of_part(SWEEP, configuration, sweep_params) | {"notebook": self._asked[SWEEP]["code"]}
+            asked = asked_of_part(SWEEP, configuration, self.params) | {"notebook": self._asked[SWEEP]["code"]}
             selection = {key: configuration.columns[key] for key in SELECTION}
-            parts.append(Step(part_name(SWEEP, configuration), SWEEP, asked, selection, configuration.is_users))
-        self._execute(submit, parts)
-
-        # Nothing tells whether a user's code has been edited, so their schemes are measured and attacked every time.
+            parts.append(Step(part_name(SWEEP, configuration), {} if configuration.is_users else asked, selection))
+        self._execute(submit, *parts)
         has_users = any(configuration.is_users for configuration in configurations)
-        self._execute(submit, [steps[SECURITY]._replace(is_always_due=has_users), steps[EER]])
-        self._execute(submit, [steps[COMPARISON]._replace(is_always_due=has_users)])
-        if not has_users:
-            ids = {name: stamp.id for name, stamp in self.folder.fresh().items() if name != FINISHED}
-            self.folder.save(FINISHED, self._asked, ids, {}, {})
+        self._execute(submit, Step(SECURITY, {} if has_users else self._asked[SECURITY]), Step(EER, self._asked[EER]))
+        # The last notebook is asked all that the others are, so its stamp alone shows that a whole run is up to date.
+        self._execute(submit, Step(COMPARISON, {} if has_users else self._asked))
 
-    def _execute(self, submit: Submit, steps: list[Step]) -> None:
-        """Execute those of the steps that are due, side by side, and keep each executed notebook."""
+    def _execute(self, submit: Submit, *steps: Step) -> None:
+        """Execute those of the steps that are out of date, side by side, and keep each executed notebook."""
         due = {}
         for step in steps:
-            if step.is_always_due or not self._is_current(step.name + EXECUTED, step.asked):
-                parameters = self._parameters(step.notebook) | step.selection
-                due[submit(notebook(step.notebook, self._root), parameters, self.folder.stages)] = step
-        for future in tqdm(as_completed(due), steps[0].notebook, len(due), leave=False, unit="notebook", disable=None):
-            step = due[future]
+            stage = step.name.partition("-")[0]
+            path = notebook(stage, self._root)
+            if not self._is_current(step):
+                due[submit(path, {**self._parameters(stage), **step.selection}, self.folder.stages)] = step
+        for future in tqdm(as_completed(due), stage, len(due), leave=False, unit="notebook", disable=None):
+            name, asked, _ = due[future]
             content, failure = future.result()
-            files = {f"notebooks/{step.name}.ipynb": content}
+            file = f"notebooks/{name}.ipynb"
             if failure:
-                self.folder.remove([step.name])
-                self.folder.save(step.name + EXECUTED, {}, {}, {}, files)
-                raise FaceveilError(
-                    f"{step.name} failed: {failure} (see {self.folder.path / min(files)}){self._hint(step)}"
-                )
-            self.folder.save(
-                step.name + EXECUTED, step.asked, {step.name: self.folder.require(step.name).id}, {}, files
-            )
+                self.folder.remove([name])
+                self.folder.save(name + EXECUTED, {}, {}, {}, {file: content})
+                if path.parent != shipped("notebooks"):
+                    failure += f". If {path.parent} is from another release of faceveil, move that folder away"
+                raise FaceveilError(f"{name} failed: {failure} (see {self.folder.path / file})")
+            self.folder.save(name + EXECUTED, asked, {name: self.folder.require(name).id}, {}, {file: content})
             self.executed += 1
-
-    def _hint(self, step: Step) -> str:
-        folder = notebook(step.notebook, self._root).parent
-        if folder == shipped("notebooks"):
-            return ""
-        return f". If the notebooks in {folder} are from another release of faceveil, move that folder away"
 
     def _parameters(self, stage: str) -> dict[str, Any]:
         """Return what papermill sets in a notebook. None stands for the default, and overrides a saved value."""
         changed = self.params.changed()
         return {key: changed.get(key) for key in STAGES[stage]} | {"run_dir": str(self.folder.path)}
 
-    def _is_current(self, name: str, asked: dict[str, Any]) -> bool:
-        stamp = self.folder.fresh().get(name)
-        return stamp is not None and stamp.asked == asked
+    def _is_current(self, step: Step) -> bool:
+        stamp = self.folder.fresh().get(step.name + EXECUTED)
+        return bool(stamp and step.asked and stamp.asked == step.asked)

@@ -1,7 +1,6 @@
 """What the notebooks hand to each other, as the arrays of a stage and back. Nothing is pickled."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
@@ -11,7 +10,7 @@ from faceveil.benchmark.recognition import Recognition
 from faceveil.benchmark.security import Security
 from faceveil.benchmark.study import Features, Study
 from faceveil.core.arrays import Array, Arrays
-from faceveil.core.packing import as_array, flattened, from_array, within
+from faceveil.core.packing import as_array, flattened, from_array, nested
 from faceveil.core.params import Params
 from faceveil.data import Samples
 from faceveil.data.pairs import Pairs
@@ -20,49 +19,39 @@ from faceveil.features.extractor import Extractor
 
 def pack_study(study: Study) -> Arrays:
     """Return all of a study but its parameters and its generators."""
-    nested: dict[str, Any] = {
-        "values": study.samples.values,
-        "listing": study.samples.listing,
-        "pairs": study.pairs._asdict() if study.pairs else None,
-        "embeddings": study.embeddings,
-        "face_counts": study.face_counts,
-        "vectors": {name: features.vectors for name, features in study.features.items()},
-        "extractors": {name: features.extractor.arrays() for name, features in study.features.items()},
-    }
-    return flattened(nested)
+    features = {}
+    for name, each in study.features.items():
+        features[name] = {"vectors": each.vectors, "extractor": each.extractor.arrays()}
+    return flattened(
+        {
+            "values": study.samples.values,
+            "listing": study.samples.listing,
+            "pairs": study.pairs and study.pairs._asdict(),
+            "features": features,
+            "embeddings": study.embeddings,
+            "face_counts": study.face_counts,
+        }
+    )
 
 
 def unpack_study(arrays: Mapping[str, Array], params: Params) -> Study:
+    saved = nested(arrays)
     features = {}
-    for name in _names_within(arrays, "vectors"):
-        extractor = Extractor.from_arrays(within(arrays, f"extractors/{name}"))
-        features[name] = Features(within(arrays, f"vectors/{name}"), extractor)
-    samples = Samples(arrays["values"], within(arrays, "listing"))
-    pairs = within(arrays, "pairs")
-    embeddings = within(arrays, "embeddings")
-    return Study(samples, params, Pairs(**pairs) if pairs else None, features, embeddings, arrays.get("face_counts"))
-
-
-def unpack_generators(arrays: Mapping[str, Array]) -> dict[str, Arrays]:
-    return {key: within(arrays, f"generators/{key}") for key in _names_within(arrays, "generators")}
-
-
-def pack_table(table: pd.DataFrame) -> Array:
-    return as_array(table.to_dict("list"))
-
-
-def unpack_table(array: Array) -> pd.DataFrame:
-    return pd.DataFrame(from_array(array))
+    for name, each in saved.get("features", {}).items():
+        features[name] = Features(each["vectors"], Extractor.from_arrays(each["extractor"]))
+    samples = Samples(saved["values"], saved["listing"])
+    pairs = Pairs(**saved["pairs"]) if "pairs" in saved else None
+    return Study(samples, params, pairs, features, saved.get("embeddings", {}), saved.get("face_counts"))
 
 
 def pack_recognition(recognition: Recognition) -> Arrays:
-    analyses = {name: pack_table(table) for name, table in recognition.analyses.items()}
-    return flattened({**recognition.arrays, "rates": pack_table(recognition.rates), "analyses": analyses})
+    tables = {"rates": recognition.rates, **recognition.analyses}
+    return {**recognition.arrays, "tables": as_array({name: table.to_dict("list") for name, table in tables.items()})}
 
 
 def unpack_recognition(configuration: Configuration, arrays: Mapping[str, Array]) -> Recognition:
-    analyses = {name: unpack_table(array) for name, array in within(arrays, "analyses").items()}
-    return Recognition(configuration, unpack_table(arrays["rates"]), arrays, analyses)
+    tables = {name: pd.DataFrame(columns) for name, columns in from_array(arrays["tables"]).items()}
+    return Recognition(configuration, tables.pop("rates"), arrays, tables)
 
 
 def pack_security(security: Security) -> Arrays:
@@ -71,8 +60,3 @@ def pack_security(security: Security) -> Arrays:
 
 def unpack_security(configuration: Configuration, arrays: Mapping[str, Array]) -> Security:
     return Security(configuration, [Finding(*row) for row in from_array(arrays["findings"])], dict(arrays))
-
-
-def _names_within(arrays: Mapping[str, Array], name: str) -> list[str]:
-    """Return the names that follow this one in the arrays' paths, each once."""
-    return list(dict.fromkeys(path.split("/")[1] for path in arrays if path.startswith(f"{name}/")))

@@ -20,7 +20,7 @@ from faceveil.benchmark.security import Security
 from faceveil.benchmark.study import Study
 from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
-from faceveil.core.packing import as_array, flattened
+from faceveil.core.packing import as_array, flattened, from_array, nested
 from faceveil.core.params import validated
 from faceveil.core.version import versions
 from faceveil.data import Samples
@@ -67,8 +67,9 @@ class Stage:
 
     def __init__(self, name: str, variables: Mapping[str, Any]) -> None:
         threadpool_limits(1)  # the last digits must not depend on the number of cores
-        os.chdir(places.workbook_root())  # where a user's paths start, and where their own scheme lives
-        sys.path.append(str(places.workbook_root()))
+        root = places.workbook_root()
+        os.chdir(root)  # where a user's paths start, and where their own scheme lives
+        sys.path.append(str(root))
         self.name = name
         self._started = perf_counter()
         self._variables = variables
@@ -77,16 +78,10 @@ class Stage:
 
         values = dict(self._given)
         run_dir = values.pop("run_dir")
-        if run_dir:
-            self.folder = places.folder_at(run_dir)
-        elif name == DATA:
-            self.folder = places.folder_for(places.source_of(asked_of(DATA, validated(values))))
-        else:
-            self.folder = places.chosen_folder()
-
+        self.folder = places.folder_at(run_dir) if run_dir else places.chosen_folder()
         self._selection = {key: variables[key] for key in SELECTION if name == SWEEP and variables.get(key) is not None}
         if self._selection and all(value is None for value in values.values()) and SWEEP in self.folder.fresh():
-            values = dict(self.folder.require(SWEEP).params)  # a part of the sweep keeps the plan of its run
+            values |= self.folder.require(SWEEP).params  # a part of the sweep keeps the plan of its run
 
         self.inputs = {}
         for source in NEEDS[name]:
@@ -95,8 +90,8 @@ class Stage:
             values = {**stamp.params, **values}
         self.params = validated(values)
         self.asked = asked_of(name, self.params)
-        if name == DATA and (objection := self.folder.objection(places.source_of(self.asked))):
-            raise FaceveilError(objection)
+        if name == DATA:
+            self.folder = places.folder_for(self.asked, run_dir)
         if self._is_live:
             live.watch(self.check)
 
@@ -135,14 +130,14 @@ class Stage:
         self.check()
         study = saving.unpack_study(self.folder.load(DATA if self.name == FEATURES else FEATURES), self.params)
         if self.name > GAN:
-            study.generators.update(saving.unpack_generators(self.folder.load(GAN)))
+            study.generators.update(nested(self.folder.load(GAN)).get("generators", {}))
         return study
 
     @property
     def ablation(self) -> pd.DataFrame | None:
         """The table of notebook 03, unless the run has left that notebook out."""
         packed = self.folder.load(GAN).get("ablation")
-        return None if packed is None else saving.unpack_table(packed)
+        return None if packed is None else pd.DataFrame(from_array(packed))
 
     def select(self, configurations: Sequence[Configuration]) -> list[Configuration]:
         """Return those of the configurations that notebook 04's `features`, `scheme` and `o` select."""
@@ -168,7 +163,6 @@ class Stage:
 
     def keep_samples(self, samples: Samples) -> None:
         """End notebook 01, and make its run folder the one that later notebooks follow."""
-        self.check()
         self.folder.create(places.source_of(self.asked))
         self.finish(saving.pack_study(Study(samples, self.params)))
         if self._is_live:
@@ -181,7 +175,7 @@ class Stage:
 
     def keep_generators(self, study: Study, ablation: pd.DataFrame) -> None:
         """End notebook 03."""
-        self.finish(flattened({"generators": study.generators, "ablation": saving.pack_table(ablation)}))
+        self.finish(flattened({"generators": study.generators, "ablation": as_array(ablation.to_dict("list"))}))
 
     def keep_recognitions(self, recognitions: Iterable[Recognition] = ()) -> None:
         """End notebook 04. The results of configurations that have left the plan are deleted."""
@@ -222,7 +216,6 @@ class Stage:
             print(f"This has outdated the results of {listed(outdated)}: run those again.")
 
     def _depend_on(self, stage: str, results: Sequence[Recognition] | Sequence[Security]) -> None:
-        stamps = self.folder.fresh()
         for each in results:
             name = parts.part_name(stage, each.configuration)
-            self.inputs[name] = stamps[name].id
+            self.inputs[name] = self.folder.require(name).id
