@@ -8,11 +8,15 @@ import numpy as np
 from faceveil.benchmark.pooling import Finding
 from faceveil.benchmark.security import Security
 
-HELD, FAILED, INCONCLUSIVE, UNTESTED = "held", "failed", "inconclusive", "untested"
+HELD = "held"
+FAILED = "failed"
+INCONCLUSIVE = "inconclusive"
+UNTESTED = "untested"
 WORST_FIRST = (FAILED, INCONCLUSIVE, HELD, UNTESTED)
 
-# How far a result on a scale of 0 to 1 must lie above its control, where that is more than two standard errors.
-DOUBT, FAILURE = 0.02, 0.1
+# A result on a scale of 0 to 1 raises doubt, or fails, if it lies this far and two standard errors above its control.
+DOUBT = 0.02
+FAILURE = 0.1
 BLIND = 0.5  # an experiment whose control lies higher has no room to break a claim
 
 
@@ -22,18 +26,18 @@ class Verdict(NamedTuple):
     finding: Finding
 
 
-def _strongest(security: Security, threat: str, attacks: tuple[str, ...]) -> Finding:
-    findings = [security.find("attack_success", threat, "stolen", attack) for attack in attacks]
-    return max(findings, key=lambda finding: np.nan_to_num(finding.value, nan=-1))
-
-
 def _against_blind_guessing(security: Security, finding: Finding) -> Finding:
+    """Raise the finding's chance level to what random vectors achieve, where that is higher."""
     guessing = security.find("attack_success", "scores_only", "stolen", "blind_guessing").value
     return finding._replace(chance=np.fmax(guessing, finding.chance))
 
 
 def _brute_force(security: Security) -> Finding:
-    return _against_blind_guessing(security, _strongest(security, "scores_only", ("hill_climbing", "other_faces")))
+    """Return the better of the two attacks that only try vectors on the matcher."""
+    findings = [
+        security.find("attack_success", "scores_only", "stolen", name) for name in ("hill_climbing", "other_faces")
+    ]
+    return _against_blind_guessing(security, max(findings, key=lambda finding: np.nan_to_num(finding.value, nan=-1)))
 
 
 def _pre_image(security: Security) -> Finding:
@@ -41,7 +45,10 @@ def _pre_image(security: Security) -> Finding:
 
 
 def _diversity(security: Security) -> Finding:
-    """Rejecting an old template shows nothing unless a record with nothing new accepts it."""
+    """Return how often a record under a new key accepts the old template.
+
+    A rejection shows nothing unless a record with nothing new accepts that template, so otherwise it is untested.
+    """
     finding = security.find("old_template_accepted", "database", "renewed", "new_key")
     unchanged = security.find("old_template_accepted", "database", "renewed", "nothing_new").value
     return finding if unchanged > BLIND or finding.value > FAILURE else Finding()
@@ -61,14 +68,18 @@ EXPERIMENTS: dict[str, Callable[[Security], Finding]] = {
 
 
 def verdict(finding: Finding) -> str:
+    """Return whether a claim has held, failed, or stays open, from how far the finding lies above its chance level."""
     if np.isnan(finding.value):
         return UNTESTED
-    excess, noise = finding.value - finding.chance, 2 * np.nan_to_num(finding.standard_error)
+    excess = finding.value - finding.chance
+    noise = 2 * np.nan_to_num(finding.standard_error)
     if excess > max(FAILURE, noise):
         return FAILED
-    return INCONCLUSIVE if excess > max(DOUBT, noise) or finding.chance > BLIND or noise > 2 * FAILURE else HELD
+    could_miss_a_failure = finding.chance > BLIND or noise > 2 * FAILURE
+    return INCONCLUSIVE if excess > max(DOUBT, noise) or could_miss_a_failure else HELD
 
 
 def judge_claims(security: Security) -> list[Verdict]:
+    """Return the verdict on each of the paper's eight claims."""
     findings = {claim: experiment(security) for claim, experiment in EXPERIMENTS.items()}
     return [Verdict(claim, verdict(finding), finding) for claim, finding in findings.items()]

@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 
 MAX_FNMR = 0.05
 EER_ALLOWANCE = 0.01
-PEOPLE = 100  # of each rehearsal, for choosing a size
+PEOPLE = 100  # so many of each rehearsal serve to choose a size
 DISTINCT_KEYS = 8
 COMPARISONS_FOR_EER = 20_000
-FALSE_MATCHES = 150  # that each rehearsal should see, for a steady threshold
+FALSE_MATCHES = 150  # each rehearsal should see so many, for a steady threshold
 
 
 class Choice(NamedTuple):
@@ -35,8 +35,13 @@ class Choice(NamedTuple):
 
 
 def choose_settings(configuration: Configuration, rehearsals: Sequence[Split], fmr: float) -> Choice:
-    """From the scheme's `choices`, which run from the most protective to the least."""
-    scheme, choices = configuration.scheme, configuration.choices
+    """Return the most protective of the configuration's `choices` that still recognises people in the rehearsals.
+
+    For a scheme with a threshold, that is the first whose EER lies within a point of the best. For one that only
+    accepts or rejects, `strongest` has the rule.
+    """
+    scheme = configuration.scheme
+    choices = configuration.choices
     smaller = [replace(split, evaluation=_for_choosing(split.evaluation)) for split in rehearsals]
     if not (choices and smaller and all(len(split.evaluation.probe_rows) for split in smaller)):
         return Choice({})
@@ -56,7 +61,7 @@ def choose_settings(configuration: Configuration, rehearsals: Sequence[Split], f
 
 
 def choose_threshold(scheme: Any, rehearsals: Sequence[Split], fmr: float, max_comparisons: int) -> float:
-    """NaN where the rehearsals hold too few impostors to measure that FMR."""
+    """Return the threshold that gives this FMR in the rehearsals, or NaN if they have too few impostors to show it."""
     if scheme.fixed_threshold is not None:
         return float(scheme.fixed_threshold)
     if not rehearsals:
@@ -66,7 +71,7 @@ def choose_threshold(scheme: Any, rehearsals: Sequence[Split], fmr: float, max_c
 
 
 def rehearse(scheme: Any, rehearsals: Sequence[Split], max_comparisons: int) -> Scores:
-    """The scores of all rehearsals, with the scheme fitted anew in each, and any token stolen."""
+    """Return the scores of all rehearsals, with the scheme fitted anew in each, and any token stolen."""
     return Scores.pooled(
         [
             score(scheme.fit(split.fitting_vectors), split.evaluation, STOLEN_TOKEN, max_comparisons)
@@ -76,21 +81,23 @@ def rehearse(scheme: Any, rehearsals: Sequence[Split], max_comparisons: int) -> 
 
 
 def _for_choosing(people: Cohort) -> Cohort:
-    """Each size is tried, so with fewer people and keys, and only with the probes that were not enrolled."""
+    """Return fewer people with fewer keys, since every size is tried on them. Enrolled samples are no probes here."""
     people = people.at_most(PEOPLE)
     probes = people.probe_rows[~np.isin(people.probe_rows, people.enroll_rows)]
     return replace(people, probe_rows=probes, distinct_keys=DISTINCT_KEYS)
 
 
 def cautious(fnmr: float, probes: int) -> float:
-    """One standard error higher: the strongest setting that passes has usually been lucky."""
+    """Return the FNMR plus one standard error, since the strongest setting that passes has usually been lucky."""
     return fnmr + np.sqrt(fnmr * (1 - fnmr) / probes)
 
 
 def strongest(rungs: int, rates_at: Callable[[int], Rates], fmr: float) -> tuple[int, bool]:
-    """The strongest rung that accepts 95% of genuine probes within the FMR target, and whether the two conflict.
+    """Search a ladder of sizes, which runs from the strongest at rung 0 to the most lenient.
 
-    Where they do, the FMR wins: the answer is the most lenient rung that keeps to it.
+    Returns:
+        The strongest rung that accepts 95% of genuine probes within the target `fmr`, and whether those two aims
+        conflict. If they do, the FMR wins, and the rung is the most lenient one that keeps to it.
     """
     rates = cache(rates_at)
     rung = bisect_left(range(rungs - 1), True, key=lambda i: rates(i).fnmr <= MAX_FNMR or rates(i).fmr > fmr)

@@ -31,9 +31,13 @@ class Interval(NamedTuple):
 def intervals(
     scores: Scores, threshold: float = np.nan, *, seed: int = 0, variance_factor: float = 1, tail: float = TAIL
 ) -> dict[str, Interval]:
-    """For the `eer` of one set of scores, and for its `fmr` and `fnmr` at the threshold."""
+    """Return the intervals of the `eer` of one set of scores, and of its `fmr` and `fnmr` at the threshold.
+
+    `variance_factor` widens them, and `tail` is the chance of lying beyond each of an interval's two ends.
+    """
     people = int(max(scores.claimed.max(), scores.owner.max())) + 1
-    draws, unseen = resampled_rates(scores, resampled_people(people, seed), threshold), unseen_errors(scores)
+    draws = resampled_rates(scores, resampled_people(people, seed), threshold)
+    unseen = unseen_errors(scores)
     rates = {"eer": scores.eer} | scores.rates(threshold)._asdict()
     return {
         rate: rate_interval(rates[rate], draws[rate], unseen[rate], variance_factor=variance_factor, tail=tail)
@@ -43,16 +47,20 @@ def intervals(
 
 @lru_cache(maxsize=1)
 def resampled_people(people: int, seed: int) -> Array:
-    """Draws x people: how often each is drawn. All splits and schemes share these, so that differences are paired."""
+    """Return draws x people: how often each person is in each resampling of them all.
+
+    All splits and schemes share these draws, so that their differences are paired.
+    """
     return seeded(seed, "bootstrap").multinomial(people, np.full(people, 1 / people), DRAWS).astype(np.float32)
 
 
 def resampled_rates(scores: Scores, counts: Array, threshold: float) -> Arrays:
-    """The `eer`, and the `fmr` and `fnmr` at the threshold, in each draw of `counts`."""
+    """Return the `eer`, and the `fmr` and `fnmr` at the threshold, for each row of `counts` (draws x people)."""
     same = scores.claimed == scores.owner
     genuine, genuine_weights = _telling_rows(np.flatnonzero(same), -scores.genuine)
     impostor, impostor_weights = _telling_rows(np.flatnonzero(~same), scores.impostor)
-    genuine, genuine_weights = genuine[::-1], genuine_weights[::-1]
+    genuine = genuine[::-1]
+    genuine_weights = genuine_weights[::-1]
 
     # FNMR only moves at genuine distances, and a few hundred impostors follow FMR closely enough between them.
     steps = scores.distance[genuine]
@@ -60,7 +68,7 @@ def resampled_rates(scores: Scores, counts: Array, threshold: float) -> Arrays:
     cuts = np.r_[np.unique(np.r_[-np.inf, steps, np.nextafter(steps, -np.inf), between]), threshold]
 
     def accepted(rows: Array, weights: Array) -> Array:
-        """Cuts x draws: the weighted share of these sorted comparisons at or below each cut."""
+        """Return cuts x draws: the weighted share of these sorted comparisons at or below each cut."""
         totals = np.vstack([np.zeros(len(counts)), weights.cumsum(0, dtype=float)])
         with np.errstate(invalid="ignore"):  # a draw may hold none of a small split's people
             return totals[scores.distance[rows].searchsorted(cuts, "right")] / totals[-1]
@@ -68,13 +76,14 @@ def resampled_rates(scores: Scores, counts: Array, threshold: float) -> Arrays:
     drawn = np.ascontiguousarray(counts.T)
     fnmr = 1 - accepted(genuine, genuine_weights * drawn[scores.claimed[genuine]])
     fmr = accepted(impostor, impostor_weights * drawn[scores.claimed[impostor]] * drawn[scores.owner[impostor]])
-    closest, draws = np.abs(fmr - fnmr)[:-1].argmin(0), np.arange(len(counts))
+    closest = np.abs(fmr - fnmr)[:-1].argmin(0)  # the last cut is the threshold
+    draws = np.arange(len(counts))
     unknown = np.nan if np.isnan(threshold) else 0
     return {"eer": (fmr + fnmr)[closest, draws] / 2, "fmr": fmr[-1] + unknown, "fnmr": fnmr[-1] + unknown}
 
 
 def unseen_errors(scores: Scores) -> dict[str, float]:
-    """How far each rate would rise with one more person who is often rejected, or one more pair of look-alikes."""
+    """Return how far each rate would rise with one more person who is often rejected, or two more look-alikes."""
     same = scores.claimed == scores.owner
     pairs = scores.claimed.astype(np.int64) * (int(scores.owner.max()) + 1) + scores.owner
 
@@ -83,14 +92,18 @@ def unseen_errors(scores: Scores) -> dict[str, float]:
         typical = (sizes**2).sum() / sizes.sum()  # the size of the group that a random comparison lies in
         return float(max(1, UNSEEN_FAILURES * typical) / sizes.sum())
 
-    fnmr, fmr = rise(same), 2 * rise(~same)  # look-alikes match both ways round
+    fnmr = rise(same)
+    fmr = 2 * rise(~same)  # look-alikes match both ways round
     return {"eer": fnmr / 2, "fmr": fmr, "fnmr": fnmr}
 
 
 def rate_interval(
     rate: float, draws: Array, unseen: float, *, variance_factor: float = 1, tail: float = TAIL
 ) -> Interval:
-    """Quantiles of beta distributions that spread like the draws. `unseen` is that rate's from `unseen_errors`."""
+    """Return the interval of a rate, as the quantiles of beta distributions that spread like its resampled `draws`.
+
+    The upper limit also allows for the `unseen` errors that `unseen_errors` gives for this rate.
+    """
     draws = draws[np.isfinite(draws)]
     if np.isnan(rate) or not len(draws):
         return Interval(np.nan, np.nan)
@@ -109,7 +122,7 @@ def mean_of_draws(draws: Array) -> Array:
 
 
 def difference_interval(difference: float, first: Array, second: Array, unseen: float) -> Interval:
-    """For the difference of two rates on the same people, from their draws. Either may have the unseen errors."""
+    """Return the interval of the difference of two rates, from their draws of the same people."""
     differences = (first - second)[np.isfinite(first - second)]
     if not len(differences):
         return Interval(np.nan, np.nan)
@@ -123,7 +136,11 @@ def _beta_quantile(mean: float, variance: float, level: float) -> float:
 
 
 def _telling_rows(rows: Array, values: Array) -> tuple[Array, Array]:
-    """These rows by rising value, thinned ever more after the first, and a column of how many each stands for."""
+    """Sort the rows by rising value, and keep ever fewer of them after the first `EXACT_RANKS`, where errors lie.
+
+    Returns:
+        The rows that are kept, and a column that says how many rows each of them stands for.
+    """
     order = np.argsort(values, kind="stable")
     ranks = np.arange(1, len(rows) + 1)
     if len(rows) > 2 * EXACT_RANKS:

@@ -4,7 +4,7 @@ Smaller means more alike, a distance equal to the threshold is accepted, and tie
 """
 
 from bisect import bisect_left
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,25 +33,31 @@ class Curve(NamedTuple):
 
 
 def eer(*, genuine: ArrayLike, impostor: ArrayLike, similarity: bool = False) -> float:
-    """The equal error rate: the mean of FMR and FNMR where they are closest, without interpolation.
+    """Return the equal error rate: the mean of FMR and FNMR where they are closest, without interpolation.
 
-    `genuine` and `impostor` are distances of any shape or, with `similarity=True`, scores where higher is more alike.
+    Args:
+        genuine: the distances of probes from their owners' records, in any shape.
+        impostor: the distances of probes from other people's records, in any shape.
+        similarity: whether both hold scores for which higher is more alike, instead of distances.
     """
     if similarity:
-        genuine, impostor = -np.asarray(genuine, dtype=float), -np.asarray(impostor, dtype=float)
+        genuine = -np.asarray(genuine, dtype=float)
+        impostor = -np.asarray(impostor, dtype=float)
     return sum(_equal_error(genuine, impostor)[1]) / 2
 
 
 def eer_threshold(*, genuine: ArrayLike, impostor: ArrayLike) -> float:
+    """Return the threshold at which FMR and FNMR are closest."""
     return _equal_error(genuine, impostor)[0]
 
 
 def rates(*, genuine: Array, impostor: Array, threshold: float) -> Rates:
+    """Return the share of impostors that this threshold accepts, and the share of genuine probes that it rejects."""
     return Rates(float(np.mean(impostor <= threshold)), float(np.mean(genuine > threshold)))
 
 
 def fmr_threshold(*, impostor: ArrayLike, fmr: float) -> float:
-    """The largest threshold whose FMR does not exceed the target; NaN where too few comparisons measure it."""
+    """Return the largest threshold whose FMR is at most `fmr`, or NaN if there are too few impostors to show it."""
     distances = _sorted("impostor", impostor)
     allowed = int(fmr * len(distances) + 1e-9)
     if allowed == 0:
@@ -60,24 +66,27 @@ def fmr_threshold(*, impostor: ArrayLike, fmr: float) -> float:
 
 
 def fnmr_at(*, genuine: Array, impostor: Array, fmr: float) -> float:
+    """Return the FNMR at the threshold for this FMR, or NaN if there are too few impostors to show that FMR."""
     threshold = fmr_threshold(impostor=impostor, fmr=fmr)
     return np.nan if np.isnan(threshold) else float(np.mean(genuine > threshold))
 
 
 def curve(*, genuine: ArrayLike, impostor: ArrayLike) -> Curve:
-    """Both rates at every threshold, from rejecting all to accepting all."""
-    same, other = _sorted("genuine", genuine), _sorted("impostor", impostor)
+    """Return both rates at every threshold, from one that rejects everyone to one that accepts everyone."""
+    same = _sorted("genuine", genuine)
+    other = _sorted("impostor", impostor)
     thresholds = np.r_[-np.inf, np.union1d(same, other)]
-    accepted: list[Any] = [side.searchsorted(thresholds, "right") / len(side) for side in (other, same)]
-    return Curve(thresholds, accepted[0], 1 - accepted[1])
+    fmr = other.searchsorted(thresholds, "right") / len(other)
+    fnmr = 1 - same.searchsorted(thresholds, "right") / len(same)
+    return Curve(thresholds, fmr, fnmr)
 
 
 def auc(*, positive: Array, negative: Array) -> float:
-    """The chance that a positive scores above a negative, with ties counting half."""
+    """Return the chance that a positive scores above a negative, with ties counting half."""
     negative = np.sort(negative)
-    return float(np.mean(negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right"))) / (
-        2 * len(negative)
-    )
+    below = negative.searchsorted(positive, "left")
+    below_or_tied = negative.searchsorted(positive, "right")
+    return float(np.mean(below + below_or_tied)) / (2 * len(negative))
 
 
 def _sorted(name: str, distances: ArrayLike) -> Array:
@@ -90,12 +99,16 @@ def _sorted(name: str, distances: ArrayLike) -> Array:
 
 
 def _equal_error(genuine: ArrayLike, impostor: ArrayLike) -> tuple[float, Rates]:
-    same, other = _sorted("genuine", genuine), _sorted("impostor", impostor)
+    """Return the threshold at which FMR and FNMR are closest, and both rates there."""
+    same = _sorted("genuine", genuine)
+    other = _sorted("impostor", impostor)
 
     def errors(threshold: float, side: Literal["left", "right"]) -> tuple[int, int]:
+        """Count the false matches and false non-matches at a threshold ("right"), or just below it ("left")."""
         return int(other.searchsorted(threshold, side)), len(same) - int(same.searchsorted(threshold, side))
 
     def gap(threshold: float, side: Literal["left", "right"] = "right") -> int:
+        """Return FMR - FNMR, scaled to a whole number so that no rounding decides a tie."""
         false_matches, false_non_matches = errors(threshold, side)
         return false_matches * len(same) - false_non_matches * len(other)
 

@@ -33,7 +33,7 @@ class Scores:
         return metrics.rates(genuine=self.genuine, impostor=self.impostor, threshold=threshold)
 
     def threshold(self, fmr: float) -> float:
-        """For this FMR or, where that is too small to measure, for a single false match."""
+        """Return the threshold for this FMR or, if there are too few impostors to show it, for one false match."""
         return metrics.fmr_threshold(impostor=self.impostor, fmr=max(fmr, 1 / len(self.impostor)))
 
     def arrays(self) -> Arrays:

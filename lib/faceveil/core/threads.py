@@ -21,15 +21,16 @@ def on_all_cores[Result](function: Callable[..., Result], calls: Iterable[tuple[
 
 
 def in_threads[Result](function: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
-    """The same for short work inside NumPy or torch, which would not repay starting processes."""
+    """Yield `function(item)` for each item, in order. It suits short work inside NumPy or torch."""
     return Parallel(n_jobs=-1, backend="threading", return_as="generator")(map(delayed(function), items))
 
 
 def here_or_on_all_cores[Result](
     function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], count: int
 ) -> Iterator[Result]:
-    """Like `on_all_cores` for `count` calls, but in this process for as long as the rest looks short."""
-    calls, started = iter(calls), perf_counter()
+    """Yield `function(*call)` for each of `count` calls. Other processes start only once the rest looks slow."""
+    calls = iter(calls)
+    started = perf_counter()
     for done, call in enumerate(calls, 1):
         yield function(*call)
         left = count - done
