@@ -1,7 +1,9 @@
 """`faceveil.evaluate`, as a researcher calls it."""
 
+import pickle
 import subprocess
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ import faceveil
 from faceveil import Attack, FaceveilError, Linker
 from faceveil.schemes import exposing
 from faceveil.schemes.gan_rp import GanRp
+from faceveil.schemes.unprotected import Unprotected
 from support import BIN, code_blocks, names_in, synthetic, test_data
 
 VALUES, SUBJECTS = synthetic(40, 6, 32)
@@ -122,6 +125,51 @@ def test_attacks_and_linkers_that_are_passed_in_meet_every_scheme_and_shape():
     assert set(result.table().frame.attacks) == {"tailored and yours"}
     assert set(security.query("attack == 'average'").o) == {0, 2, 4}
     assert set(security.query("attack == 'coin'").scheme) == {"gan_rp", "biohash"}
+
+
+@dataclass(frozen=True)
+class Sized(Noisy):
+    choices = ({"keep": 2}, {"keep": 32})
+
+    keep: int = 4
+
+    def distance(self, records, probes, tokens=None):
+        return super().distance({"code": records["code"][:, : self.keep]}, probes[:, : self.keep])
+
+
+def test_an_object_is_measured_as_it_is_given_even_at_its_defaults_and_its_row_says_how():
+    alone = evaluate([Sized(keep=4)]).eer.iloc[-1]
+    rows = evaluate({"object": Sized(keep=4), "class": Sized}).eer.set_index("scheme")
+    assert alone.settings == '{"noise": 0.0, "keep": 4}'
+    assert rows.settings["class"] == '{"keep": 32}'
+    assert alone.eer == rows.eer["object"] > rows.eer["class"]
+
+
+@dataclass(frozen=True)
+class Locking(Noisy):
+    """Once it is fitted, it cannot be pickled."""
+
+    lock: object = field(default=None, repr=False)
+
+    def fit(self, background):
+        return replace(self, lock=threading.Lock())
+
+
+@pytest.mark.parametrize("scheme", [Locking(), Locking(lock=threading.Lock())])
+def test_a_scheme_that_cannot_be_pickled_is_measured_in_this_process(monkeypatch, scheme):
+    monkeypatch.setattr("faceveil.core.threads.WORTH_PROCESSES", 0)
+    schemes = {"first": Unprotected(), "own": scheme, "last": Unprotected()}
+    result = evaluate(schemes, repeats=2, attack_repeats=1)
+    assert result.eer.groupby("repeat").eer.nunique().tolist() == [1, 1]
+    assert worst(result).value.to_dict() == dict.fromkeys(schemes, 1)
+
+
+def test_a_result_can_be_pickled_also_after_it_has_drawn_its_figures():
+    result = evaluate(["gan_rp", Noisy()], shapes=2)
+    result.figure("det")
+    again = pickle.loads(pickle.dumps(result))
+    pd.testing.assert_frame_equal(again.security, result.security)
+    assert repr(again) == repr(result)
 
 
 def faulty(**members):

@@ -54,6 +54,11 @@ class Configuration:
         return {"features": self.features, "scheme": self.label, "o": self.o, "p": self.p}
 
     @property
+    def given_settings(self) -> dict[str, Any]:
+        """The settings of an object that the user passed, as far as they are short enough to show."""
+        return _short_settings(self.scheme) if self.is_object else {}
+
+    @property
     def is_baseline(self) -> bool:
         return self.label == UNPROTECTED
 
@@ -169,20 +174,19 @@ def _labelled(schemes: SchemeList) -> dict[str, Any]:
             label = type(entry).__name__
             check_interface(label, entry)
             if classes[type(entry)] > 1:
-                label += _suffix(_changed_settings(entry))
+                defaults = default_settings(type(entry))
+                label += _suffix(
+                    {key: value for key, value in _short_settings(entry).items() if value != defaults[key]}
+                )
         check_names([label, *labelled])
         labelled[label] = entry
     return labelled
 
 
-def _changed_settings(scheme: Any) -> dict[str, Any]:
-    """Return the settings of an object that differ from its class's defaults, and are short enough for a label."""
-    changed = {}
-    for key, default in default_settings(type(scheme)).items():
-        value = getattr(scheme, key)
-        if isinstance(value, int | float | str | tuple | np.generic) and value != default:
-            changed[key] = value
-    return changed
+def _short_settings(scheme: Any) -> dict[str, Any]:
+    """Return an object's settings, without arrays and other values that are too long for a table."""
+    settings = {key: getattr(scheme, key) for key in default_settings(type(scheme))}
+    return {key: value for key, value in settings.items() if isinstance(value, int | float | str | tuple | np.generic)}
 
 
 def _suffix(settings: Mapping[str, Any]) -> str:

@@ -1,7 +1,11 @@
 """Use every core without letting their number change a result."""
 
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures.process import BrokenProcessPool
+from itertools import chain, starmap
+from pickle import PicklingError
 from time import perf_counter
 from typing import Any
 
@@ -35,4 +39,19 @@ def here_or_on_all_cores[Result](
         yield function(*call)
         left = count - done
         if left > 1 and cpu_count() > 1 and (perf_counter() - started) / done * left > WORTH_PROCESSES:
-            yield from on_all_cores(function, calls)
+            break
+    else:
+        return
+
+    unfinished: deque[tuple[Any, ...]] = deque()
+
+    def remembered(call: tuple[Any, ...]) -> tuple[Any, ...]:
+        unfinished.append(call)
+        return call
+
+    try:
+        for result in on_all_cores(function, map(remembered, calls)):
+            unfinished.popleft()
+            yield result
+    except PicklingError, BrokenProcessPool:  # a user's scheme may hold what cannot be sent, such as an open model
+        yield from starmap(function, chain(unfinished, calls))
