@@ -127,7 +127,11 @@ class SecurityParams(_Group):
     report_faces: bool | None = None
 
 
-class Params(SecurityParams, SweepParams, GanParams, FeatureParams, DataParams):
+class ReportParams(_Group):
+    title: Annotated[Source, Field(min_length=1, max_length=200)] | None = None
+
+
+class Params(ReportParams, SecurityParams, SweepParams, GanParams, FeatureParams, DataParams):
     """All parameters of a study. Where a default is None or empty, the value is chosen to suit the data."""
 
     @property

@@ -7,7 +7,16 @@ from typing import Any
 
 from faceveil.core.errors import FaceveilError
 from faceveil.core.files import digest
-from faceveil.core.params import PATHS, DataParams, FeatureParams, GanParams, Params, SecurityParams, SweepParams
+from faceveil.core.params import (
+    PATHS,
+    DataParams,
+    FeatureParams,
+    GanParams,
+    Params,
+    ReportParams,
+    SecurityParams,
+    SweepParams,
+)
 from faceveil.core.version import versions
 from faceveil.data import fingerprint
 from faceveil.features.models import face_model
@@ -27,7 +36,7 @@ STAGES: dict[str, list[str]] = {
     SWEEP: list(SweepParams.model_fields),
     EER: [],
     SECURITY: list(SecurityParams.model_fields),
-    COMPARISON: [],
+    COMPARISON: list(ReportParams.model_fields),
 }
 # Notebook 04's names for one part of the sweep, and the parameters that say the same of a whole run.
 SELECTION = {"features": "features", "scheme": "schemes", "o": "shapes"}
