@@ -25,7 +25,9 @@ def rows(scratch):
 
 
 def vector_rows(scratch):
-    system, path, probe = load_preset().system, scratch / "s.db", scratch / "probe.npy"
+    system = load_preset().system
+    path = scratch / "s.db"
+    probe = scratch / "probe.npy"
     faces = np.array(
         [own for own in synthetic(600, 6, 128)[0].reshape(600, 6, 128) if not system.gate.refuses(own).any()]
     )

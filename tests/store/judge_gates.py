@@ -22,17 +22,18 @@ SALTS = 3
 
 
 class Outcome(NamedTuple):
-    """Shares of all attempts. A stranger gets no further where the photo is refused or the victim could not enroll."""
+    """What a gate achieves. A stranger's attempt fails if the photo is refused, or if the victim could not enroll."""
 
-    passing: float  # of the photos
-    enrolled: int  # people
+    passing: float  # This share of the photos passes the gate.
+    enrolled: int  # This many people could enroll.
     strangers_accepted: float
-    accepted_of_compared: float  # of only those strangers whose photo reached a record
+    accepted_of_compared: float  # This share counts only the strangers whose photo reached a record.
 
 
 def spoilt_embeddings(features, folder, spoil):
-    """People x photos x values, with NaN where no face is found."""
-    model, people = face_model(features), sorted(Path(folder).glob("p*"))[25:]
+    """Return the embeddings of the spoilt photos as people x photos x values, with NaN where no face is found."""
+    model = face_model(features)
+    people = sorted(Path(folder).glob("p*"))[25:]
 
     def embed(path):
         return model.embed(spoil(Image.open(path).convert("RGB"), STRENGTH, seeded("judge", spoil.__name__))).embedding
@@ -43,7 +44,8 @@ def spoilt_embeddings(features, folder, spoil):
 
 
 def judge(features, embeddings, *, with_gate=True):
-    system, (people, photos, _) = load_preset(features).system, embeddings.shape
+    system = load_preset(features).system
+    people, photos, _ = embeddings.shape
     passes = np.isfinite(embeddings).all(axis=2)
     if with_gate:
         passes[passes] = ~system.gate.refuses(embeddings[passes])
@@ -65,7 +67,8 @@ def main(features, folder):
     print("and accepted of those who reach a record")
     for spoil in (*FITTED, *HELD_OUT):
         embeddings = spoilt_embeddings(features, folder, spoil)
-        before, after = judge(features, embeddings, with_gate=False), judge(features, embeddings)
+        before = judge(features, embeddings, with_gate=False)
+        after = judge(features, embeddings)
         print(
             f"{spoil.__name__:22}{'yes' if spoil in HELD_OUT else 'no':4}{before.strangers_accepted:8.2%}"
             f"{after.passing:6.0%}{after.enrolled:4}{after.strangers_accepted:8.2%}{after.accepted_of_compared:8.2%}",

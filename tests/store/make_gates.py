@@ -21,28 +21,29 @@ from faceveil.store.known_models import FOLDER, load_whitening
 
 PEOPLE = 20
 STRENGTHS = np.linspace(0, 1, 15).tolist()
-FEWEST_FACES = 5  # that the detector must still find for a direction to be measured
-SHORTEST_SHIFT = 0.3  # a damage that moves whitened unit vectors by less is lost in the noise of 20 people
-ORL_SHARE = 0.3  # the weight of clean ORL photos beside LFW's, so that their camera is not taken for a damage
-SHARPNESS = 2  # of the soft maximum, for each standard deviation of ordinary photos
-REFUSED = 0.005  # of ordinary photos
+FEWEST_FACES = 5  # A direction is measured only if the detector still finds this many faces.
+SHORTEST_SHIFT = 0.3  # A damage that moves whitened unit vectors by less is lost in the noise of 20 people.
+ORL_SHARE = 0.3  # Clean ORL photos get this weight beside LFW's, so that their camera is not taken for a damage.
+SHARPNESS = 2  # This is the soft maximum's sharpness, for each standard deviation of ordinary photos.
+REFUSED = 0.005  # The limits refuse this share of ordinary photos.
 
 
 def framed(pixels):
-    """An ORL photo at the size, and with the room around the face, that the damages are meant for."""
+    """Return an ORL photo at the size, and with the room around the face, that the damages are meant for."""
     face = Image.fromarray(pixels).resize((FACE_WIDTH, 134), Image.Resampling.BICUBIC)
     return Image.fromarray(np.pad(face, ((36, 30), (45, 45)), mode="edge")).convert("RGB")
 
 
 def shift(clean, spoilt):
-    """What the spoilt embeddings share, beyond the part of each person's own that is left in them."""
+    """Return what the spoilt embeddings share, beyond the part of each person's own that is left in them."""
     centred = clean - clean.mean(axis=0)
     left = (spoilt * centred).sum() / (centred**2).sum()
     return (spoilt - left * clean).mean(axis=0)
 
 
 def main(features, lfw_path):
-    model, gate = face_model(features), Gate(**load_whitening(features), reach=np.inf)
+    model = face_model(features)
+    gate = Gate(**load_whitening(features), reach=np.inf)
 
     def embedded(photos):
         return unit(gate.whitened(np.array([model.embed(photo).embedding for photo in photos])))

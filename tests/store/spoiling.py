@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 from scipy import ndimage
 
-FACE_WIDTH = 110  # pixels in the photos that these are meant for, whose face is in the middle
+FACE_WIDTH = 110  # The photos to be spoilt have a face of this many pixels across, in the middle.
 
 
 def picture(levels):
@@ -21,13 +21,13 @@ def levels(photo):
 
 
 def offsets(photo):
-    """Of each pixel from the middle, to the right and downwards, in widths of the face."""
+    """Return the offset of each pixel from the middle, to the right and downwards, in widths of the face."""
     rows, columns = np.indices((photo.height, photo.width))
     return (columns - photo.width / 2) / FACE_WIDTH, (rows - photo.height / 2) / FACE_WIDTH
 
 
 def warped(photo, right, down):
-    """Each pixel is taken from these offsets."""
+    """Return the photo with each pixel taken from these offsets."""
     places = [down * FACE_WIDTH + photo.height / 2, right * FACE_WIDTH + photo.width / 2]
     colours = [ndimage.map_coordinates(levels(band), places, order=1, mode="nearest") for band in photo.split()]
     return picture(np.dstack(colours))
@@ -149,7 +149,7 @@ def half_hidden(photo, strength, rng):
 
 
 def smeared(photo, strength, rng):
-    """As by too much noise reduction."""
+    """Smooth the photo, as too much noise reduction does."""
     return photo.filter(ImageFilter.MedianFilter(7 + 2 * round(7 * strength)))
 
 
@@ -165,14 +165,14 @@ def dithered(photo, strength, rng):
 
 
 def torn(photo, strength, rng):
-    """As by a loose video cable: bands of rows are shifted sideways."""
+    """Shift bands of rows sideways, as a loose video cable does."""
     right, down = offsets(photo)
     shifts = rng.normal(0, 0.02 + 0.08 * strength, photo.height).repeat(4)[: photo.height]
     return warped(photo, right + shifts[:, None], down)
 
 
 def zoomed(photo, strength, rng):
-    """As if the lens had moved during the exposure."""
+    """Blur the photo as if the lens had moved during the exposure."""
     right, down = offsets(photo)
     factors = np.linspace(1, 0.75 - 0.4 * strength, 8)
     return picture(np.mean([levels(warped(photo, right * factor, down * factor)) for factor in factors], 0))
@@ -184,7 +184,7 @@ def dazzled(photo, strength, rng):
 
 
 def unevenly_lit(photo, strength, rng):
-    """A patch of light or of shadow, anywhere on the face."""
+    """Put a patch of light or of shadow, anywhere on the face."""
     right, down = offsets(photo)
     patch = np.exp(-((right - rng.normal(0, 0.2)) ** 2 + (down - rng.normal(0, 0.2)) ** 2) / rng.uniform(0.03, 0.2))
     return picture(levels(photo) + rng.choice([-1, 1]) * (150 + 250 * strength) * patch[..., None])
@@ -212,7 +212,7 @@ def oversharpened(photo, strength, rng):
 
 
 def bleeding(photo, strength, rng):
-    """Light or dark spreads into its surroundings."""
+    """Let light or dark areas spread into their surroundings."""
     spread = rng.choice([ImageFilter.MinFilter, ImageFilter.MaxFilter])
     return photo.filter(spread(5 + 2 * round(3 * strength)))
 
@@ -230,7 +230,7 @@ def behind_a_fence(photo, strength, rng):
 
 
 def reflected(photo, strength, rng):
-    """As through a window that mirrors another scene."""
+    """Show the photo as if through a window that mirrors another scene."""
     return Image.blend(photo, photo.rotate(90), 0.3 + 0.4 * strength)
 
 
@@ -243,13 +243,13 @@ def scratched(photo, strength, rng):
 
 
 def blocks_lost(photo, strength, rng):
-    """As in a video stream that drops packets."""
+    """Lose blocks of the photo, as a video stream does when it drops packets."""
     is_lost = rng.random((photo.height // 16 + 1, photo.width // 16 + 1)) < 0.1 + 0.4 * strength
     return painted(photo, is_lost.repeat(16, 0).repeat(16, 1)[: photo.height, : photo.width], 128)
 
 
 def overflowing(photo, strength, rng):
-    """Levels that are multiplied as bytes, and wrap around."""
+    """Multiply the levels as bytes, so that they wrap around."""
     return picture(levels(photo) * (1.3 + 1.4 * strength) % 256)
 
 

@@ -32,7 +32,8 @@ def test_a_newer_format_is_refused_untouched(path):
 
 
 def test_a_flipped_byte_is_a_clear_error_unless_nothing_reads_it(path):
-    content, rng = path.read_bytes(), seeded("flips")
+    content = path.read_bytes()
+    rng = seeded("flips")
     used = np.flatnonzero(np.frombuffer(content, np.uint8))
     headers = [
         page + offset for page in range(0, FIRST_PAGES * 4096, 4096) for offset in (*range(12), *range(4084, 4096))

@@ -61,7 +61,8 @@ def test_a_blurred_photo_and_its_vector_are_refused_with_advice_and_cost_no_atte
 @needs_sface
 @pytest.mark.parametrize("damage", SPOILERS)
 def test_spoilt_photos_do_not_enroll_and_open_no_record_that_was_made_from_them_before(tmp_path, damage):
-    spoil, system = SPOILERS[damage], load_preset().system
+    spoil = SPOILERS[damage]
+    system = load_preset().system
     owner = [spoil(lfw_photo(2, number)).convert("RGB") for number in range(1, 8)]
     folder = write_files(tmp_path / "a", {f"{number}.png": encoded(photo) for number, photo in enumerate(owner)})
     with Store.create(tmp_path / "s.db", system) as store, pytest.raises(PoorSample, match="cannot be recognised"):
@@ -108,7 +109,8 @@ def test_a_store_that_was_calibrated_on_embeddings_refuses_others_of_that_length
 def test_a_gate_from_30_people_lets_others_pass_and_refuses_another_model(name):
     samples = load_samples(test_data(f"{name}.npz"))
     people = [rows[:10] for rows in rows_by_person(samples.people) if len(rows) >= 5]
-    fitted, others = np.concatenate(people[:30]), np.concatenate(people[30:])
+    fitted = np.concatenate(people[:30])
+    others = np.concatenate(people[30:])
     gate = fit_gate(samples.values[fitted], samples.people[fitted])
     assert gate.refuses(samples.values[others]).mean() < 0.005
     if foreign := {"lfw-sface": "lfw-dlib", "lfw-dlib": "lfw-sface"}.get(name):

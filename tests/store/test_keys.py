@@ -37,7 +37,8 @@ def test_a_bad_key_is_named(path, tmp_path, monkeypatch, content, mode, cause):
 
 
 def test_rotation_shuts_out_the_old_key_and_keeps_everything_else(path, store, tmp_path):
-    old_key, backup = shutil.copy(store.key_file, tmp_path / "old.key"), shutil.copy(path, tmp_path / "backup.db")
+    old_key = shutil.copy(store.key_file, tmp_path / "old.key")
+    backup = shutil.copy(path, tmp_path / "backup.db")
     with Store.create(tmp_path / "other.db", small_system(), key_file=store.key_file) as other:
         other.enroll("third", FACES[2, :5])
     assert not any(store.verify("second", face) for face in FACES[2:7, 0])

@@ -1,4 +1,4 @@
-"""Several people's samples are not enrolled as one person. With -s, this prints the rates of docs/store.md."""
+"""Several people's samples are not enrolled as one person. With -s, this prints the rates of docs/store-design.md."""
 
 from dataclasses import replace
 
@@ -30,7 +30,8 @@ def test_a_folder_of_several_folders_is_refused_unless_each_is_named(store, tmp_
 
 
 def test_two_people_are_refused_by_name_where_the_face_model_is_known(tmp_path):
-    fitted, system = load_whitening("sface"), load_preset("sface", "unprotected").system
+    fitted = load_whitening("sface")
+    system = load_preset("sface", "unprotected").system
     offsets = synthetic(2, 6, fitted["whitening"].shape[1], noise=0.3)[0] @ np.linalg.pinv(fitted["whitening"])
     faces = fitted["centre"] + offsets / np.linalg.norm(offsets, axis=1, keepdims=True)
     mixed = list(faces[[0, 6, 1, 7, 2]])
@@ -53,7 +54,8 @@ def test_synthetic_vectors_are_not_taken_for_two_people():
 @pytest.mark.slow
 @pytest.mark.parametrize("features", FEATURES)
 def test_among_people_that_the_limits_were_not_chosen_on_mixtures_are_caught_and_owners_are_not(features):
-    samples, rng = load_samples(test_data(f"lfw-{features}.npz")), seeded("mixtures")
+    samples = load_samples(test_data(f"lfw-{features}.npz"))
+    rng = seeded("mixtures")
     faces = samples.values.astype(float)
     people = [rows for rows in rows_by_person(samples.people) if len(rows) >= 5][1::2]
     own = np.array([rng.choice(rows, 5, replace=False) for rows in people for _ in range(20)])

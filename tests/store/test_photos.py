@@ -102,7 +102,7 @@ def test_a_preset_was_made_with_the_model_that_is_installed(features, orl):
 
 
 def real_rates(store, people):
-    """Of real locks: each person's later photos, and one photo each of three others."""
+    """Return the shares that real locks accept of each person's later photos, and of one photo each of three others."""
     probes = []
     for folder in people:
         photos = sorted(folder.iterdir())
@@ -115,7 +115,8 @@ def real_rates(store, people):
         store.enroll(folder.name, np.array(vectors[:5]))
         probes.append(vectors[5:])
     assert sum(map(len, probes)) > 4.5 * len(people)
-    genuine, impostor = [], []
+    genuine = []
+    impostor = []
     for number, folder in enumerate(people):
         genuine += [store.verify(folder.name, probe) for probe in probes[number]]
         impostor += [store.verify(folder.name, probes[number - step][0]) for step in (1, 2, 3)]

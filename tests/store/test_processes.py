@@ -65,7 +65,9 @@ def assert_whole(path, acknowledged):
 
 @pytest.mark.slow
 def test_200_kills_in_the_middle_of_writes_lose_nothing(path):
-    journal, acknowledged, mid_write = path.with_name("s.db-journal"), [], 0
+    journal = path.with_name("s.db-journal")
+    acknowledged = []
+    mid_write = 0
     for attempt in range(2000):
         process, receiver = start_writer(path, attempt)
         acknowledged.append(receiver.recv())
@@ -104,7 +106,8 @@ def test_a_kill_at_any_point_of_rotating_renewing_or_restoring_loses_nothing(pat
         store.enroll("renewed-0", FACES[0, :5])
         other.enroll("other-1", FACES[1, :5])
         store.backup(path.with_name("backup.db"))
-    journal, mid_write = path.with_name("s.db-journal"), 0
+    journal = path.with_name("s.db-journal")
+    mid_write = 0
     for attempt in range(60):
         process, receiver = start_writer(path, attempt, work=work)
         receiver.recv()
@@ -128,7 +131,8 @@ def upgrade(path, prefix, acknowledge, limit):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_kill_at_any_point_of_an_upgrade_loses_nothing(tmp_path, version):
-    formats, mid_write = set(), 0
+    formats = set()
+    mid_write = 0
     for attempt in range(40):
         folder = Path(__file__).with_name(f"format-{version}").copy(tmp_path / str(attempt))
         (folder / "test.key").chmod(0o600)

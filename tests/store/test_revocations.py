@@ -117,7 +117,8 @@ def test_a_link_to_a_store_is_that_store(path, tmp_path):
 
 
 def test_a_clock_that_was_set_back_neither_revives_nor_ends_a_record(path, store, monkeypatch):
-    old_file, now = path.read_bytes(), time.time()
+    old_file = path.read_bytes()
+    now = time.time()
     monkeypatch.setattr(time, "time", lambda: now - 86_400)
     store.revoke("first")
     store.enroll("first", FACES[2, :5])
@@ -176,9 +177,13 @@ STEPS = st.tuples(st.sampled_from(["enroll", "revoke", "save", "put back", "rest
 def test_after_any_history_just_the_records_that_never_ended_are_enrolled(tmp_path_factory, steps):
     folder = tmp_path_factory.mktemp("history")
     Store.create(path := folder / "s.db", small_system("unprotected")).close()
-    made, ended, saved = {}, {}, [(path.copy(folder / "empty.db"), {})]  # by the numbers of the steps
+    # These note the step at which each name's record was made, and at which it ended.
+    made = {}
+    ended = {}
+    saved = [(path.copy(folder / "empty.db"), {})]
     for step, (action, number) in enumerate(steps):
-        name, (file, made_in_file) = str(number), saved[number % len(saved)]
+        name = str(number)
+        file, made_in_file = saved[number % len(saved)]
         with Store(path) as store:
             if action == "enroll":
                 if name in store.names():
@@ -233,7 +238,8 @@ def test_the_list_is_private_and_holds_no_name(store):
 
 @pytest.mark.parametrize("is_key_elsewhere", [False, True])
 def test_a_list_that_cannot_be_read_is_an_error_and_no_accept(path, store, tmp_path, monkeypatch, is_key_elsewhere):
-    backup, key = path.read_bytes(), key_copy(store, tmp_path / "keys") if is_key_elsewhere else None
+    backup = path.read_bytes()
+    key = key_copy(store, tmp_path / "keys") if is_key_elsewhere else None
     store.revoke("first")
     path.write_bytes(backup)
     shut(monkeypatch, lambda file: file.suffix == ".revoked", ["open", "read_bytes"])
@@ -258,7 +264,9 @@ def test_root_leaves_its_list_to_the_owner_of_the_key(store):
 
 
 def test_a_revocation_holds_with_another_copy_of_the_key(path, store, tmp_path):
-    backup, one, other = path.read_bytes(), key_copy(store, tmp_path / "one"), key_copy(store, tmp_path / "other")
+    backup = path.read_bytes()
+    one = key_copy(store, tmp_path / "one")
+    other = key_copy(store, tmp_path / "other")
     with Store(path, key_file=one) as served:
         served.revoke("first")
     path.write_bytes(backup)
@@ -268,7 +276,8 @@ def test_a_revocation_holds_with_another_copy_of_the_key(path, store, tmp_path):
 
 
 def test_revoking_is_noted_at_home_if_not_beside_the_key_and_says_so_if_nowhere(path, store, tmp_path, monkeypatch):
-    key, backup = key_copy(store, tmp_path / "mounted"), path.read_bytes()
+    key = key_copy(store, tmp_path / "mounted")
+    backup = path.read_bytes()
     shut(monkeypatch, lambda file: file.parent == key.parent, ["touch"])
     with Store(path, key_file=key) as served:
         served.revoke("first")

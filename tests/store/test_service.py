@@ -85,7 +85,8 @@ def test_eight_threads_verify_with_pins_for_a_minute_during_backups_rotations_an
             pass
 
     def visit(person):
-        answers, photo = [], encoded(orl.values[10 * person])
+        answers = []
+        photo = encoded(orl.values[10 * person])
         while time.monotonic() < end:
             with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{server.server_port}/{person}", photo) as reply:
                 answers.append(reply.read())
@@ -93,7 +94,8 @@ def test_eight_threads_verify_with_pins_for_a_minute_during_backups_rotations_an
 
     with example() as defined, ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server, ThreadPoolExecutor(8) as pool:
         Thread(target=server.serve_forever, daemon=True).start()
-        end, rounds = time.monotonic() + 60, 0
+        end = time.monotonic() + 60
+        rounds = 0
         visits = pool.map(visit, range(8))
         while time.monotonic() < end:
             rounds += 1

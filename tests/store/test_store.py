@@ -138,7 +138,8 @@ def test_failures_are_throttled_for_that_name_across_processes_and_ever_longer(p
 
 def test_the_file_shows_nothing_and_revoking_overwrites_the_record(path, store):
     store.verify("first", FACES[5, 0])
-    content, (row,) = path.read_bytes(), sql(path, "SELECT * FROM people WHERE tag IN (SELECT tag FROM failures)")
+    content = path.read_bytes()
+    (row,) = sql(path, "SELECT * FROM people WHERE tag IN (SELECT tag FROM failures)")
     for secret in (b"first", store.record("first")["salt"].tobytes(), store.system.scheme.centre.tobytes()[:16]):
         assert secret not in content
     pieces = [cell[start : start + 16] for cell in row for start in range(0, len(cell) - 16, 16)]
@@ -190,7 +191,8 @@ def test_a_lock_with_a_pin_needs_both_the_face_and_the_pin(tmp_path):
         tries = [(0, "493817"), (0, "493818"), (1, "493817"), (0, "1")]
         assert [store.verify("first", FACES[face, 5], pin=pin) for face, pin in tries] == [True, False, False, False]
         # A thief with the key and a photo finds nothing to test either factor on alone.
-        record, lock = store.record("first"), store.system.scheme
+        record = store.record("first")
+        lock = store.system.scheme
         assert record.keys() == {"template", "salt"}
         assert lock.distance(record, FACES[0].astype(float)).all()
 
