@@ -150,3 +150,16 @@ def test_the_list_can_show_when_each_record_was_made_and_last_used(path, store, 
     unused = datetime.fromisoformat(first["last_used"]) - datetime.fromisoformat(first["made"])
     assert abs(unused - timedelta(days=5)) < timedelta(minutes=1)
     assert (second["name"], second["last_used"]) == ("second", "")
+
+
+def test_a_name_that_the_log_has_never_seen_gets_a_message_and_a_revoked_one_its_events(path, store, capsys):
+    assert main(["log", str(path), "frist"]) == 2
+    printed = capsys.readouterr()
+    (message,) = printed.err.splitlines()
+    assert "has no event for 'frist'" in message
+    assert not printed.out
+    assert store.events("frist") == []
+
+    store.revoke("first")
+    assert main(["log", str(path), "first"]) == 0
+    assert [row["event"] for row in printed_rows(capsys)] == ["enrolled", "revoked"]

@@ -214,10 +214,16 @@ def _log(options: argparse.Namespace) -> None:
             print(f"Verifications are now forgotten after {options.keep_days} days.")
             return
         try:
-            print_csv(Event._fields, store.events(options.name))
+            events = store.events(options.name)
         except BrokenLog as error:
             print_csv(Event._fields, error.events)
             raise
+    if options.name and not events:
+        raise FaceveilError(
+            f"the log of {options.store} has no event for {options.name!r}: check the spelling, or leave out the name "
+            "to see all events"
+        )
+    print_csv(Event._fields, events)
 
 
 def _open(options: argparse.Namespace) -> Store:
