@@ -173,4 +173,6 @@ def test_every_cell_of_the_walk_through_runs_twice(tmp_path, features):
     ):
         assert words in printed
     assert re.findall(r"(?:PIN|alone): +(\w+)", printed) == ["True", "False", "False"] * 2
+    assert len(re.findall(r"the owner, after renewing: .*True", printed)) == 2
+    assert re.findall(r"the stranger, after renewing: (\w+)", printed) == ["False"] * 2
     assert not [path for path in tmp_path.rglob("*") if "key" in path.name or path.suffix == ".db"]
