@@ -87,14 +87,19 @@ class Log:
 
         A verification gets its name back from the changes, or from `known_names` if it enrolled before the log began.
         """
-        entries = list(self._chain(CHANGES, NO_ENTRY))
-        names = {_hashed(name): name for name in {*known_names, *(entry.name for entry in entries)}}
+        changes = list(self._chain(CHANGES, NO_ENTRY))
+        verifications = self._chain(VERIFICATIONS, self._last_forgotten_hash)
+        names = {_hashed(name): name for name in {*known_names, *(entry.name for entry in changes)}}
         oldest_kept = clock.now() - self.keep_days * clock.DAY
-        for entry in self._chain(VERIFICATIONS, self._last_forgotten_hash):
-            if entry.event == GAP or entry.time >= oldest_kept:
-                entries.append(entry._replace(name=names.get(entry.name, "")))
-        entries.sort(key=lambda entry: entry.number)
-        return [Event(clock.as_date(entry.time), entry.event, entry.name, entry.outcome) for entry in entries]
+        events = []
+        for entry in sorted([*changes, *verifications], key=lambda entry: entry.number):
+            name = entry.name
+            if entry.event == VERIFICATION:
+                if entry.time < oldest_kept:
+                    continue
+                name = names.get(name, "")
+            events.append(Event(clock.as_date(entry.time), entry.event, name, entry.outcome))
+        return events
 
     def latest_time(self) -> datetime | None:
         """Return the time of the newest entry, or None if that entry is broken or missing."""
@@ -148,15 +153,8 @@ class Log:
                 yield Entry(number)
                 continue
             read = Reader(content)
-            yield Entry(
-                number=number,
-                previous_hash=read.read(32),
-                time=read.uint64(),
-                event=read.text(),
-                name=read.text(),
-                outcome=read.text(),
-                own_hash=hashlib.sha256(content).digest(),
-            )
+            own_hash = hashlib.sha256(content).digest()
+            yield Entry(number, read.read(32), read.uint64(), read.text(), read.text(), read.text(), own_hash)
 
     def _write(self, table: str, number: int, content: bytes) -> None:
         cell = self._seal.encrypt(content, _context(table, number))

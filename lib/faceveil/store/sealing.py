@@ -2,7 +2,6 @@
 
 import hmac
 import os
-from contextlib import suppress
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -42,6 +41,8 @@ class Seal:
     def decrypt_any_format(self, cell: bytes, contexts: dict[int, bytes]) -> tuple[int, bytes]:
         """Return the cell's format and its content, given the context that each format uses for such a cell."""
         for version, context in contexts.items():
-            with suppress(BrokenSeal):
+            try:
                 return version, self.decrypt(cell, context)
+            except BrokenSeal:
+                continue
         raise BrokenSeal
