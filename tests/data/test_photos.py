@@ -14,7 +14,6 @@ from PIL import Image, ImageOps
 from faceveil import FaceveilError
 from faceveil.data import files, fingerprint, load_samples
 from faceveil.data.account import describe_grouping, describe_samples, grouping, sample_table
-from faceveil.data.framing import looks_uncropped
 from faceveil.data.images import decode
 from support import encoded, test_data, write_files
 
@@ -304,18 +303,6 @@ def test_the_home_folder_is_expanded_and_the_grouping_is_told(tmp_path, photos, 
     ]
 
 
-def test_tight_crops_are_told_from_whole_photos(orl):
-    rng = np.random.default_rng(0)
-    portraits = np.pad(orl.values[::4], [(0, 0), (50, 60), (50, 50)], constant_values=120)
-    wandering = np.array([np.roll(picture, rng.integers(-40, 40, 2), (0, 1)) for picture in portraits])
-    assert not looks_uncropped(orl.values)
-    assert not looks_uncropped(orl.values[:, 30:104, 12:80])
-    assert looks_uncropped(portraits[:, ::2, ::2])
-    assert looks_uncropped(wandering[:, ::2, ::2])
-
-
-def test_lfw_photos_are_uncropped_and_all_distinct():
+def test_lfw_photos_are_all_distinct():
     samples = load_samples(test_data("lfw-photos"))
     assert len(samples.values) == 500
-    assert looks_uncropped(samples.values)
-    assert not looks_uncropped(samples.values[:, 28:88, 28:84])

@@ -8,8 +8,7 @@ from playwright.sync_api import sync_playwright
 import faceveil
 from faceveil.display.catalogue import exhibits
 from faceveil.display.exhibits import Figure
-from faceveil.display.exhibits.answer import answer
-from faceveil.display.exhibits.recognition import rates_table
+from faceveil.display.plots import Sheet
 from support import needs_chromium, synthetic
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -25,6 +24,11 @@ def comparison():
     """Faces so distinct that the EER is 0."""
     schemes = ["gan_rp", "hetero", "biohash", "random_projection", "ironmask"]
     return faceveil.evaluate(*synthetic(80, 6, 32, rank=12, noise=0.1), schemes=schemes, shapes=2, repeats=1, fmr=0.01)
+
+
+def answer(result):
+    (exhibit,) = exhibits(result, "answer")
+    return exhibit
 
 
 def test_the_papers_report_answers_both_questions(paper):
@@ -55,7 +59,7 @@ def test_a_comparison_says_what_to_pick_and_where_nothing_is_fit(comparison):
     assert "nearly copies" in warning.question
     assert (face_alone.answer, face_alone.tone) == ("nothing is fit to use", "bad")
     assert token.answer.removesuffix(", while tokens stay secret") in ("BioHash", "Random projection")
-    assert "The intervals leave its lead over" in token.text
+    assert "cannot tell whether it is more accurate than" in token.text
     assert "With the database alone, forgeries open 0%" in token.text
     assert "With the tokens or keys too, forgeries open 100%" in token.text
 
@@ -78,7 +82,30 @@ def test_a_threshold_that_rejects_everyone_is_not_taken_for_security():
 def test_a_scheme_that_misses_the_fmr_target_is_said_to(comparison):
     first = comparison.headlines[0]
     rates = [replace(first, rates=first.rates.assign(fmr=fmr)) for fmr in (0.009, 0.02, np.nan)]
-    assert rates_table(rates).frame["FMR target"].tolist() == ["met", "missed", "too few people"]
+    assert faceveil.Result(comparison.study, rates).table("main").frame["FMR target"].tolist() == [
+        "met",
+        "missed",
+        "too few people",
+    ]
+
+
+def test_photos_other_than_orls_get_a_warning_where_the_features_need_them_cropped(orl, paper):
+    result = faceveil.evaluate(orl.values[:80], orl.subjects[:80], features="pca", schemes="biohash", repeats=1)
+    assert "must be cropped" in repr(answer(result))
+    assert "must be cropped" not in repr(answer(paper))
+
+
+def test_only_what_is_asked_for_is_drawn(paper, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(
+        Sheet, "subfigures", lambda *args, **options: drawn.append(1) or Sheet.__base__.subfigures(*args, **options)
+    )
+    assert "GAN + projection" in repr(paper)
+    with pytest.raises(faceveil.FaceveilError, match=r"comparison-pca.*det"):
+        paper.figure("nothing")
+    assert not drawn
+    paper.figure("det")
+    assert len(drawn) == 1
 
 
 def test_rate_axes_stay_within_0_and_100_percent_even_with_no_errors(comparison):
@@ -86,7 +113,7 @@ def test_rate_axes_stay_within_0_and_100_percent_even_with_no_errors(comparison)
     axes = []
     for figure in (exhibit for exhibit in exhibits(comparison) if isinstance(exhibit, Figure)):
         figure.sheet.encoded("png")
-        axes += [axis for ax in figure.sheet for axis in (ax.xaxis, ax.yaxis)]
+        axes += [axis for ax in figure.sheet.axes for axis in (ax.xaxis, ax.yaxis)]
     rates = [
         axis.get_view_interval() for axis in axes if any("%" in label.get_text() for label in axis.get_ticklabels())
     ]

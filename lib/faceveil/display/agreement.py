@@ -3,12 +3,18 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-TOLERANCE = 1e-4  # of the largest value: the library trains and stores in single precision
+TOLERANCE = 1e-4  # as a share of the largest value, since the library trains and stores in single precision
 
 
 def agreement(plain: ArrayLike, library: ArrayLike) -> None:
-    """It never raises, since a reader who changes the plain code means it to differ."""
-    plain, library = np.asarray(plain, dtype=float), np.asarray(library, dtype=float)
+    """Print whether two results agree. It never raises, since a reader who edits the plain code means it to differ.
+
+    Args:
+        plain: what the notebook's own code gave, as a number or an array of any shape.
+        library: what the library gave for the same input.
+    """
+    plain = np.asarray(plain, dtype=float)
+    library = np.asarray(library, dtype=float)
     if plain.shape != library.shape:
         print(f"The plain code and the library DIFFER: their shapes are {plain.shape} and {library.shape}.")
         return

@@ -1,11 +1,12 @@
-"""The one list of all that a report shows. The notebooks and `Result` ask for exhibits by the names in it."""
+"""The one list of all that the report shows. The notebooks and `Result` ask for exhibits by the keys in it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from faceveil.core.errors import unknown
 from faceveil.display.exhibits import (
     Exhibit,
+    Exhibits,
     Figure,
     Table,
     answer,
@@ -13,7 +14,6 @@ from faceveil.display.exhibits import (
     claims,
     comparison,
     data,
-    flattened,
     protocols,
     recognition,
 )
@@ -22,69 +22,83 @@ from faceveil.display.plots import Sheet
 if TYPE_CHECKING:
     from faceveil.result import Result
 
-
-def _training(result: Result) -> list[Any]:
-    if result.ablation is None:
-        return []
-    params = result.study.params
-    return [data.ablation(result.ablation), data.training_texts(result.ablation, params.gan_epochs, params.gan_loss)]
-
-
-EXHIBITS: dict[str, Callable[[Result], Any]] = {
-    "accuracy": recognition.accuracy_text,
-    "main": recognition.main_table,
-    "published": recognition.published_table,
-    "shapes": recognition.shape_exhibits,
-    "det": recognition.det_curves,
-    "fnmr_at_fmr": recognition.fixed_fmr_table,
-    "spread": recognition.spread,
-    "distances": recognition.distances,
-    "identification": protocols.identification,
-    "pairs": protocols.pair_accuracy,
-    "groups": protocols.group_rates,
-    "scope": attacks.scope_text,
-    "recovered": attacks.recovered_faces,
-    "attacks": attacks.attack_table,
-    "unlinkability": attacks.unlinkability,
-    "linkers": attacks.linker_table,
-    "trade_off": attacks.shape_trade_off,
-    "guessing": attacks.guessing_table,
-    "checks": attacks.checks_table,
-    "lock_strength": attacks.lock_strength,
-    "group_leaks": protocols.group_leaks,
-    "verdicts": claims.verdict_cards,
-    "claims": claims.claims_table,
-    "schemes": comparison.scheme_cards,
-    "overview": comparison.overview,
-    "comparison": comparison.comparison_table,
-    "settings_trade_off": comparison.settings_trade_off,
-    "criteria": comparison.criteria_table,
-    "settings": comparison.costs_table,
-    "differences": comparison.differences_table,
-    "answer": answer.answer,
-    "samples": lambda result: data.first_people(result.study.samples),
-    "split": lambda result: data.roles(result.study.protocol),
-    "protocol": lambda result: data.protocol_text(result.study.protocol),
-    "usable": lambda result: data.samples_text(result.study),
-    "features": lambda result: data.features_text(result.study),
-    "training": _training,
+# The report shows these in this order. report.html.j2 has the title and the opening words of each section.
+SECTIONS: dict[str, dict[str, Callable[[Result], Exhibits]]] = {
+    "answer": {"answer": answer.answer},
+    "schemes": {"schemes": comparison.scheme_texts},
+    "claims": {
+        "verdicts": claims.verdict_cards,
+        "recovered": attacks.recovered_faces,
+        "trade_off": attacks.shape_trade_off,
+        "claims": claims.claims_table,
+    },
+    "comparison": {
+        "overview": comparison.overview,
+        "settings_trade_off": comparison.settings_trade_off,
+        "comparison": comparison.comparison_table,
+        "criteria": comparison.criteria_table,
+        "settings": comparison.costs_table,
+        "differences": comparison.differences_table,
+    },
+    "recognition": {
+        "main": recognition.main_table,
+        "shapes": recognition.shape_exhibits,
+        "det": recognition.det_curves,
+        "distances": recognition.distances,
+    },
+    "attacks": {
+        "scope": attacks.scope_text,
+        "attacks": attacks.attack_table,
+        "unlinkability": attacks.unlinkability,
+        "linkers": attacks.linker_table,
+        "guessing": attacks.guessing_table,
+        "lock_strength": attacks.lock_strength,
+        "checks": attacks.checks_table,
+    },
+    "protocols": {
+        "identification": protocols.identification,
+        "pairs": protocols.pair_accuracy,
+        "groups": protocols.group_rates,
+        "group_leaks": protocols.group_leaks,
+    },
+    "training": {"training": data.training},
+    "data": {
+        "protocol": data.protocol_text,
+        "usable": data.samples_text,
+        "features": data.features_text,
+        "samples": data.first_people,
+    },
 }
+EXHIBITS = {key: make for section in SECTIONS.values() for key, make in section.items()}
 
 
-def exhibits(result: Result, *names: str) -> list[Exhibit]:
-    """Return the exhibits of these names that apply to the result. Without names, return all that apply."""
-    return flattened(EXHIBITS[name](result) for name in names or EXHIBITS)
+def exhibits(result: Result, *keys: str) -> list[Exhibit]:
+    """Return the exhibits that apply to a result.
+
+    Args:
+        result: it needs only what these exhibits show. For example, "protocol" needs nothing but the study.
+        keys: keys of `EXHIBITS`. Without any, all exhibits are returned.
+    """
+    return [exhibit for key in keys or EXHIBITS for exhibit in EXHIBITS[key](result)]
 
 
 def find_table(result: Result, name: str) -> Table:
-    tables = {exhibit.name: exhibit for exhibit in exhibits(result) if isinstance(exhibit, Table)}
-    if name not in tables:
-        raise unknown("table", name, tables)
-    return tables[name]
+    """Return the table of this name, or raise an error that lists the result's tables."""
+    return _find(result, Table, name)
 
 
 def find_figure(result: Result, name: str) -> Sheet:
-    figures = {exhibit.name: exhibit.sheet for exhibit in exhibits(result) if isinstance(exhibit, Figure)}
-    if name not in figures:
-        raise unknown("figure", name, figures)
-    return figures[name]
+    """Draw the figure of this name, or raise an error that lists the result's figures."""
+    return _find(result, Figure, name).sheet
+
+
+def _find[Kind: Exhibit](result: Result, kind: type[Kind], name: str) -> Kind:
+    names = []
+    # Most tables and figures are named after their key, so that key is tried first.
+    for key in sorted(EXHIBITS, key=lambda key: key != name):
+        for exhibit in EXHIBITS[key](result):
+            if isinstance(exhibit, kind):
+                if exhibit.name == name:
+                    return exhibit
+                names.append(exhibit.name)
+    raise unknown(kind.__name__.lower(), name, names)

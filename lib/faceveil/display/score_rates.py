@@ -6,8 +6,10 @@ import pandas as pd
 
 from faceveil.benchmark.score_rates import RatedScores
 from faceveil.core import metrics
-from faceveil.display.tables import to_csv, to_latex, to_text
+from faceveil.display.tables import RATE, to_csv, to_latex, to_text
 from faceveil.display.units import percent
+
+UNITS = {"FMR": RATE, "FNMR": RATE}
 
 
 def text(rated: RatedScores, notes: Sequence[str]) -> str:
@@ -18,19 +20,19 @@ def text(rated: RatedScores, notes: Sequence[str]) -> str:
     closing = "Intervals are 95%, and resample people at that threshold."
     if not rated.people:
         closing = "There are no intervals, since the scores do not name people."
-    return "\n".join([*lines, "", _eer(rated), "", to_text(_with_exact_thresholds(rated)), "", closing])
+    return "\n".join([*lines, "", _eer(rated), "", to_text(_with_exact_thresholds(rated), UNITS), "", closing])
 
 
 def files(rated: RatedScores) -> dict[str, bytes]:
     """Return the content of each file that `--out` writes, by its name."""
-    from faceveil.display.plots import MARKER, curves
+    from faceveil.display.plots import MARKER, charts, curves
 
     curve = metrics.curve(genuine=rated.genuine, impostor=rated.impostor)
     point = rated.table[:1]
     measured = curve.fmr > 0
     lines = [
-        curves.Line("DET", curve.fmr[measured], curve.fnmr[measured]),
-        curves.Line(f"EER {percent(rated.eer)}", point.FMR.to_numpy(), point.FNMR.to_numpy(), MARKER),
+        charts.Line("DET", curve.fmr[measured], curve.fnmr[measured]),
+        charts.Line(f"EER {percent(rated.eer)}", point.FMR.to_numpy(), point.FNMR.to_numpy(), MARKER),
     ]
     figure = curves.det({"": lines})
 
@@ -39,7 +41,9 @@ def files(rated: RatedScores) -> dict[str, bytes]:
         equal_error["EER low"], equal_error["EER high"] = rated.eer_interval
     return {
         "rates.csv": to_csv(rated.table.join(pd.DataFrame([equal_error]))),
-        "rates.tex": to_latex(_with_exact_thresholds(rated), f"{_eer(rated)}. {_counts(rated)}", "rates").encode(),
+        "rates.tex": to_latex(
+            _with_exact_thresholds(rated), UNITS, f"{_eer(rated)}. {_counts(rated)}", "rates"
+        ).encode(),
         "det.pdf": figure.encoded("pdf"),
         "det.png": figure.encoded("png"),
     }

@@ -1,25 +1,34 @@
-"""Tables as CSV, HTML, LaTeX and text.
+"""Tables as CSV, text and LaTeX, and the cells from which a template makes their HTML.
 
-A column's heading decides its unit. Columns whose headings end in the suffixes below are shown beside their own.
+A table is a DataFrame. A column such as "EER low", whose heading is another's followed by one of the suffixes below,
+is not shown on its own but inside the cells of that other column.
 """
 
 import re
-from collections.abc import Callable
-from html import escape
+from collections.abc import Mapping
+from itertools import batched
 from textwrap import wrap
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from faceveil.core.spreadsheets import as_text
 from faceveil.display.units import decimals_for
 
-LOW, HIGH, CHANCE, NOTE, TITLE = BESIDE = (" low", " high", " chance", " note", " title")
-RATE = re.compile(r"EER|FMR|FNMR|[Rr]ank|[Aa]ccuracy|[Mm]issed")
-SHARE = re.compile(r"[Ff]orgeries|accepted|rejected|[Oo]pened")  # of a hundred victims or so, and so without decimals
-POINTS = re.compile(r"points")
-LATEX_ROWS = 36  # that fit on a page
+LOW = " low"
+HIGH = " high"
+CHANCE = " chance"
+NOTE = " note"
+TITLE = " title"  # what people read in place of the value
+
+# A unit is the format of a column's real numbers.
+RATE = ".2%"  # it gets more decimals where a rare error needs them
+SHARE = ".0%"  # of a hundred victims or so
+DIFFERENCE = "+.2%"
+NUMBER = "z,.2f"  # for a column that declares no unit
+type Units = Mapping[str, str]  # by the column's heading
+
+LATEX_ROWS = 36  # this many fit on a page
 LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
@@ -29,8 +38,14 @@ LATEX_ESCAPES = str.maketrans(
 
 class Cell(NamedTuple):
     value: str
-    beside: str = ""  # its interval, or its chance level
+    beside: str = ""  # its interval or its chance level
     note: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.beside})" if self.beside else self.value
+
+
+EMPTY = Cell("-")
 
 
 class Column(NamedTuple):
@@ -39,120 +54,99 @@ class Column(NamedTuple):
     is_numeric: bool
 
 
+def columns(table: pd.DataFrame, units: Units) -> list[Column]:
+    """Return the columns as people read them. Empty ones are left out, and so is a feature type that all share."""
+    hidden = {key + suffix for key in table for suffix in (LOW, HIGH, CHANCE, NOTE, TITLE)}
+    if "features" in table and table.features.nunique() == 1:
+        hidden.add("features")
+    rows = [row.dropna().to_dict() for _, row in table.astype(object).iterrows()]
+    shown = []
+    for key in table.columns.difference(hidden, sort=False):
+        unit = units.get(key, NUMBER)
+        is_numeric = table[key].dtype.kind in "if"
+        if is_numeric and unit == RATE:  # all rows get the same decimals, so that they line up
+            unit = f".{table[key].map(decimals_for).max()}%"
+        heading = key[0].upper() + key[1:] if len(key) > 1 else key
+        cells = [_cell(row, key, unit) for row in rows]
+        if set(cells) != {EMPTY}:
+            shown.append(Column(heading, cells, is_numeric))
+    return shown
+
+
 def to_csv(table: pd.DataFrame) -> bytes:
-    guarded = {}
-    for name, cells in table.select_dtypes(["object", "str"]).items():
-        formulas = {cell: as_text(cell) for cell in cells.unique() if isinstance(cell, str) and as_text(cell) != cell}
-        guarded[name] = cells.replace(formulas) if formulas else cells
+    """Return a CSV file in which no spreadsheet takes a name for a formula."""
+    guarded = table.select_dtypes(["object", "str"]).map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
     return table.assign(**guarded).to_csv(index=False, lineterminator="\n").encode(errors="backslashreplace")
 
 
-def to_text(table: pd.DataFrame) -> str:
-    shown = {column.heading: [_joined(cell) for cell in column.cells] for column in _columns(table)}
-    return pd.DataFrame(shown).to_string(index=False)
+def to_text(table: pd.DataFrame, units: Units) -> str:
+    """Return the table for a terminal."""
+    texts = {column.heading: map(str, column.cells) for column in columns(table, units)}
+    return pd.DataFrame(texts).to_string(index=False)
 
 
-def to_html(table: pd.DataFrame) -> str:
-    columns = _columns(table)
-    sides = [f' style="text-align:{"right" if column.is_numeric else "left"}"' for column in columns]
-    lines = ["".join(f"<th{side}>{escape(column.heading)}</th>" for column, side in zip(columns, sides, strict=True))]
-    for cells in zip(*(column.cells for column in columns), strict=True):
-        contents = [
-            escape(cell.value) + "".join(f"<br><small>{escape(text)}</small>" for text in cell[1:] if text)
-            for cell in cells
-        ]
-        lines.append("".join(f"<td{side}>{content}</td>" for content, side in zip(contents, sides, strict=True)))
-    header, *rows = (f"<tr>{line}</tr>\n" for line in lines)
-    return f'<table class="tex2jax_ignore mathjax_ignore"><thead>{header}</thead><tbody>{"".join(rows)}</tbody></table>'
+def to_latex(table: pd.DataFrame, units: Units, caption: str, name: str) -> str:
+    """Return the table for the packages booktabs and graphicx, with the label `tab:NAME`.
 
-
-def to_latex(table: pd.DataFrame, caption: str, name: str) -> str:
-    """For the packages booktabs and graphicx. A wide table is scaled to the line, and a long one cut into pages."""
-    headings, alignment, parts = [], "", []
-    for column in _columns(table):
-        has_beside, side = any(cell.beside for cell in column.cells), "r" if column.is_numeric else "l"
-        lines = r"\\".join(map(_latex, wrap(column.heading, 12, break_long_words=False)))
-        place = "c" if has_beside else side
-        headings.append(rf"\multicolumn{{{1 + has_beside}}}{{{place}}}{{\shortstack[{place}]{{{lines}}}}}")
-        alignment += side + r"@{\,}l" * has_beside
-        parts.append([_latex(cell.value) for cell in column.cells])
-        if has_beside:
-            parts.append([_latex_beside(cell.beside) for cell in column.cells])
-    rows, label = [" & ".join(cells) + r" \\" for cells in zip(*parts, strict=True)], re.sub(r"[^\w-]", "-", name)
-    if any(key.endswith(CHANCE) and table[key].notna().any() for key in table):
+    A wide table is scaled to the line, and a long one is cut into pages.
+    """
+    headings = []
+    alignment = ""
+    contents = []  # what stands beside the values is a column of its own, so that the values line up
+    for heading, cells, is_numeric in columns(table, units):
+        side = "r" if is_numeric else "l"
+        alignment += side
+        contents.append([_escaped(cell.value) for cell in cells])
+        stacked = r"\\".join(map(_escaped, wrap(heading, 12, break_long_words=False)))
+        if any(cell.beside for cell in cells):
+            alignment += r"@{\,}l"
+            contents.append([_latex_beside(cell.beside) for cell in cells])
+            headings.append(rf"\multicolumn{{2}}{{c}}{{\shortstack{{{stacked}}}}}")
+        else:
+            headings.append(rf"\shortstack[{side}]{{{stacked}}}")
+    if table.filter(like=CHANCE).count().any():
         caption += " Square brackets hold chance levels."
-    pages = []
-    for start in range(0, len(rows), LATEX_ROWS):
-        title = rf"\caption{{{_latex(caption)}}}\label{{tab:{label}}}"
-        pages += [
+    label = re.sub(r"[^\w-]", "-", name)
+    title = rf"\caption{{{_escaped(caption)}}}\label{{tab:{label}}}"
+
+    lines: list[str] = []
+    for page in batched(zip(*contents, strict=True), LATEX_ROWS, strict=False):
+        lines += [
             r"\begin{table}[htbp]\centering\small\setlength{\tabcolsep}{3pt}\setlength{\belowcaptionskip}{4pt}",
-            r"\addtocounter{table}{-1}\caption{Continued.}" if start else title,
+            r"\addtocounter{table}{-1}\caption{Continued.}" if lines else title,
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{alignment}}}\toprule",
             " & ".join(headings) + r" \\ \midrule",
-            *rows[start : start + LATEX_ROWS],
+            *(" & ".join(row) + r" \\" for row in page),
             r"\bottomrule\end{tabular}}",
-            r"\end{table}",
+            "\\end{table}\n",
         ]
-    return "\n".join(pages) + "\n"
+    return "\n".join(lines)
 
 
-def _columns(table: pd.DataFrame) -> list[Column]:
-    columns, rows = [], table.to_dict("records")
-    for key in table:
-        if any(key.endswith(suffix) and key.removesuffix(suffix) in table for suffix in BESIDE):
-            continue
-        if key == "features" and len(table.columns) > 1 and table[key].nunique() == 1:
-            continue
-        numbers = [row[key] for row in rows if isinstance(row[key], float | int) and not pd.isna(row[key])]
-        write = _writer(key, numbers)
-        heading = key[0].upper() + key[1:] if len(key) > 1 else key
-        columns.append(Column(heading, [_cell(key, row, write) for row in rows], bool(numbers)))
-    return columns
-
-
-def _writer(key: str, numbers: list[float]) -> Callable[[float], str]:
-    """All of a column's numbers get the same decimals, so that they line up."""
-    if POINTS.search(key):
-        return lambda value: f"{100 * value:+.2f}"
-    if SHARE.search(key):
-        return lambda value: f"{value:.0%}"
-    if RATE.search(key):
-        decimals = max(map(decimals_for, numbers), default=2)
-        return lambda value: f"{value:.{decimals}%}"
-    if all(isinstance(number, int) for number in numbers):
-        return lambda value: f"{value:,}"
-    decimals = 1 if max(map(abs, numbers), default=0) >= 10 and min(map(abs, numbers)) >= 0.1 else 2
-    return lambda value: f"{round(value, decimals) + 0:,.{decimals}f}"
-
-
-def _cell(key: str, row: dict[str, Any], write: Callable[[float], str]) -> Cell:
-    def known(suffix: str) -> bool:
-        return not pd.isna(row.get(key + suffix, np.nan))
-
-    value = row.get(key + TITLE, row[key])
-    note = str(row[key + NOTE]) if known(NOTE) else ""
-    if pd.isna(value):
+def _cell(row: dict[str, Any], key: str, unit: str) -> Cell:
+    """Return one cell of a row, from which the missing values have been dropped."""
+    value = row.get(key + TITLE, row.get(key))
+    note = row.get(key + NOTE, "")
+    if value is None:
         return Cell(note or "-")
-    if isinstance(value, str):
-        return Cell(value, note=note)
-    if known(LOW):
-        return Cell(write(value), " to ".join(write(row[key + end]).rstrip("%") for end in (LOW, HIGH)), note)
-    return Cell(write(value), f"chance {write(row[key + CHANCE])}" if known(CHANCE) else "", note)
-
-
-def _joined(cell: Cell) -> str:
-    return cell.value + (f" ({cell.beside})" if cell.beside else "")
+    if not isinstance(value, float):
+        return Cell(str(value), "", note)
+    beside = ""
+    if key + LOW in row:
+        beside = f"{row[key + LOW]:{unit}} to {row[key + HIGH]:{unit}}".replace("%", "")
+    elif key + CHANCE in row:
+        beside = f"chance {row[key + CHANCE]:{unit}}"
+    return Cell(format(value, unit), beside, note)
 
 
 def _latex_beside(text: str) -> str:
-    """As narrow as it can be, since a wide table is scaled down."""
+    """Return an interval or a chance level as narrow as it can be, since a wide table is scaled down."""
     if not text:
         return ""
-    if text.startswith("chance "):
-        return rf"{{\scriptsize[{_latex(text.removeprefix('chance '))}]}}"
-    return rf"{{\scriptsize({_latex(text).replace(' to ', ', ')})}}"
+    short = _escaped(text).removeprefix("chance ").replace(" to ", ", ")
+    return rf"{{\scriptsize[{short}]}}" if "chance" in text else rf"{{\scriptsize({short})}}"
 
 
-def _latex(text: str) -> str:
+def _escaped(text: str) -> str:
     return text.translate(LATEX_ESCAPES)

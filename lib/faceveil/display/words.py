@@ -1,8 +1,6 @@
-"""One name and one unit for each thing, wherever people read it."""
+"""The one name that each thing has wherever people read it."""
 
 from typing import Any
-
-import numpy as np
 
 from faceveil.benchmark.configuration import Configuration
 from faceveil.core.metrics import Estimate
@@ -24,26 +22,27 @@ THREATS = {
     "full_disclosure": "Database and keys",
     "scores_only": "Scores only",
 }
-ATTACKS = {"preimage": "pre-image", "worst_case": "all attacks together", "random_face": "a random face (chance)"}
-FACE_ALONE, WITH_TOKEN, WITH_KEY_HOLDER = NEEDS = ("face alone", "token", "key holder")
+ATTACKS = {"preimage": "pre-image", "worst_case": "all attacks together"}
+# What a scheme may need besides the face
+FACE_ALONE = "face alone"
+WITH_TOKEN = "token"
+WITH_KEY_HOLDER = "key holder"
 
 
 def features_title(features: str) -> str:
     return FEATURES.get(features, f"{features.removesuffix('_onnx')} embeddings")
 
 
-def in_sentence(title: str) -> str:
-    """A feature type's title, without a capital that is only there for the start of a line."""
-    return title.lower() if title in (FEATURES["pca"], FEATURES["binary"], FEATURES["given"]) else title
-
-
 def features_in_sentence(features: str) -> str:
-    return in_sentence(features_title(features))
+    """Return a feature type's title as it stands inside a sentence, where only a model's name keeps its capitals."""
+    title = features_title(features)
+    return title.lower() if features in ("pca", "binary", "given") else title
 
 
 def scheme_title(configuration: Configuration) -> str:
-    """The scheme's own `title` or class name, with any settings that tell its rows apart, or else the user's label."""
-    kind, (name, space, settings) = type(configuration.scheme), configuration.label.partition(" ")
+    """Return the user's label, or else the scheme's `title` or class name with the settings that set it apart."""
+    kind = type(configuration.scheme)
+    name, space, settings = configuration.label.partition(" ")
     is_unlabelled = name == kind.__name__ or ":" in name or (is_built_in(kind) and name in SCHEMES | BASELINE)
     return vars(kind).get("title", kind.__name__) + space + settings if is_unlabelled else configuration.label
 
@@ -53,15 +52,16 @@ def size_title(configuration: Configuration) -> str:
 
 
 def full_title(configuration: Configuration) -> str:
+    """Return the scheme's title, followed by its template size if it has shapes."""
     return scheme_title(configuration) + (f" {size_title(configuration)}" if configuration.o else "")
 
 
 def scheme_summary(scheme: Any) -> str:
-    """A subclass does not speak with its parent's words."""
+    """Return the `summary` or the docstring's first line. A subclass does not inherit its parent's words."""
     kind = type(scheme)
     docstring = (kind.__doc__ or "").strip().partition("\n")[0]
     written = "" if docstring.startswith(f"{kind.__name__}(") else docstring  # a dataclass makes one up
-    return str(vars(kind).get("summary") or written or "A scheme of your own.")
+    return vars(kind).get("summary") or written or "This is a scheme of your own."
 
 
 def attack_title(attack: str) -> str:
@@ -69,21 +69,23 @@ def attack_title(attack: str) -> str:
 
 
 def needs(scheme: Any) -> str:
-    """What it takes besides the face."""
+    """Return what a verification takes: the face alone, a token too, or a key holder too."""
     if has_token(scheme):
         return WITH_TOKEN
     return WITH_KEY_HOLDER if Traits.of(scheme).key_holder else FACE_ALONE
 
 
 def with_interval(estimate: Estimate) -> str:
-    if np.isnan(estimate.low):
-        return percent(estimate.value)
-    return f"{percent(estimate.value)} ({percent(estimate.low)[:-1]} to {percent(estimate.high)[:-1]})"
+    """Return a rate with its interval, if it has one, such as "6.25% (5.00% to 8.00%)"."""
+    value, low, high = map(percent, estimate)
+    return value if low == "n/a" else f"{value} ({low} to {high})"
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:
+    """Return a number with its noun, such as "1 split" or "10 splits"."""
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def listed(names: list[str]) -> str:
+    """Return names as a sentence lists them, such as "a, b and c"."""
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)

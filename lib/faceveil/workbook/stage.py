@@ -25,8 +25,7 @@ from faceveil.core.params import validated
 from faceveil.core.version import versions
 from faceveil.data import Samples
 from faceveil.display.catalogue import exhibits
-from faceveil.display.exhibits.data import samples_file
-from faceveil.display.exhibits.files import score_files
+from faceveil.display.exhibits.files import samples_file, score_files
 from faceveil.display.words import listed
 from faceveil.result import Result
 from faceveil.workbook import live, parts, places, saving

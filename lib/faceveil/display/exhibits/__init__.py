@@ -1,165 +1,134 @@
-"""Sentences, tables and figures. Each shows itself in a notebook, and renders to an item of the report and to files.
+"""Exhibits are the sentences, tables and figures that the notebooks and the report show.
 
-The other files here make them from `Measurements`, with a function for each. It returns None where there is nothing
-to show.
+The other files of this package have a function for each, which takes a `Result`. It yields nothing where the exhibit
+does not apply. exhibits.html.j2 has a macro for each class below, which writes its HTML.
 """
 
+import io
 from base64 import b64encode
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import pandas as pd
+from jinja2 import Environment, PackageLoader
+from PIL import Image
 
 from faceveil.display import tables
+from faceveil.display.plots import DPI, SCREEN_DPI, Sheet
 
-if TYPE_CHECKING:
-    from faceveil.display.plots import Sheet
-
-FOLD_FROM = 9  # rows
+TEMPLATES = Environment(loader=PackageLoader("faceveil.display"), autoescape=True)
 
 
-class Rendered(NamedTuple):
-    item: dict[str, Any] | None  # for the report, as JSON can hold it
-    files: dict[str, bytes]
+class Exhibit:
+    """Something that shows itself as HTML, in the same way in a notebook and in the report."""
+
+    name = ""  # tables and figures have one, by which `Result` finds them and their files are named
+    in_report = True
+
+    def files(self) -> dict[str, bytes]:
+        """Return the exhibit's own files, by their paths in a run folder."""
+        return {}
+
+    def _repr_html_(self) -> str:
+        macros = TEMPLATES.get_template("exhibits.html.j2").module
+        return getattr(macros, type(self).__name__)(self)
 
 
-@dataclass(frozen=True)
-class Text:
-    section: str
-    name: str
+type Exhibits = Iterator[Exhibit]
+
+
+@dataclass(eq=False)
+class Text(Exhibit):
+    title: str
     text: str
 
-    def _repr_html_(self) -> str:
-        return f'<p class="mathjax_ignore"><b>{escape(self.name)}.</b> {escape(self.text)}</p>'
 
-    def __repr__(self) -> str:
-        return f"{self.name}. {self.text}"
+@dataclass(eq=False)
+class Card(Exhibit):
+    """A question with its short answer, and the sentences that back it."""
 
-    def render(self) -> Rendered:
-        return Rendered({"kind": "text", "section": self.section, "name": self.name, "text": self.text}, {})
+    question: str
+    answer: str
+    text: str
+    tone: str = "plain"  # or good, bad or open, which show a tick, a cross or a question mark
 
 
-@dataclass(frozen=True, repr=False)
-class Table:
-    section: str
-    name: str
-    frame: pd.DataFrame
+@dataclass(eq=False)
+class Answer(Exhibit):
+    """The first screen of the report."""
+
     title: str
-    caption: str = ""
-    always_open: bool = False
-
-    def _repr_html_(self) -> str:
-        caption = f"<b>{escape(self.title)}.</b> {escape(self.caption)}"
-        table = f'<div style="overflow-x:auto">{tables.to_html(self.frame)}</div>'
-        if self._is_folded:
-            return f'<details class="mathjax_ignore"><summary>{caption}</summary>{table}</details>'
-        return f'<p class="mathjax_ignore">{caption}</p>{table}'
+    cards: list[Card]
+    basis: str  # the data that the cards rest on
+    evidence: str  # the section of the report that backs them
+    pictures: list[str]  # the names of figures that could stand beside them, the best first
 
     def __repr__(self) -> str:
-        return f"{tables.to_text(self.frame)}\n{self.caption}"
+        cards = [f"{card.question} {card.answer}\n{card.text}" for card in self.cards]
+        return "\n\n".join([self.title, *cards, self.basis])
 
-    def render(self) -> Rendered:
-        item = {"kind": "table", "section": self.section, "name": self.name, "title": self.title, "text": self.caption}
-        files = {f"tables/{self.name}.csv": tables.to_csv(self.frame), f"tables/{self.name}.tex": self.latex.encode()}
-        return Rendered(item | {"html": tables.to_html(self.frame), "folded": self._is_folded}, files)
+
+@dataclass(eq=False)
+class Table(Exhibit):
+    """A table of the report. `frame` has its numbers, with rates as fractions."""
+
+    name: str = field()
+    title: str
+    caption: str
+    rows: Any
+    units: tables.Units = field(default_factory=dict)
+    most_open_rows: int = 8  # a longer table opens on a click
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.rows)
+
+    @property
+    def columns(self) -> list[tables.Column]:
+        return tables.columns(self.frame, self.units)
 
     @property
     def latex(self) -> str:
-        return tables.to_latex(self.frame, f"{self.title}. {self.caption}".strip(), self.name)
+        return tables.to_latex(self.frame, self.units, f"{self.title}. {self.caption}", self.name)
 
-    @property
-    def _is_folded(self) -> bool:
-        return len(self.frame) >= FOLD_FROM and not self.always_open
+    def files(self) -> dict[str, bytes]:
+        return {f"tables/{self.name}.csv": tables.to_csv(self.frame), f"tables/{self.name}.tex": self.latex.encode()}
+
+    def __repr__(self) -> str:
+        return f"{tables.to_text(self.frame, self.units)}\n{self.caption}"
 
 
-@dataclass(frozen=True, repr=False)
-class Figure:
-    section: str
-    name: str
-    sheet: Sheet
+@dataclass(eq=False)
+class Figure(Exhibit):
+    """A figure of the report. It is drawn only when it is first needed."""
+
+    name: str = field()
     caption: str
-    in_report: bool = True  # not if it shows faces that may not be passed on
+    draw: Callable[[], Sheet] = field(repr=False)
+    in_report: bool = True  # a figure is kept out if it shows faces that may not be passed on
+
+    @cached_property
+    def sheet(self) -> Sheet:
+        return self.draw()
 
     @cached_property
     def png(self) -> bytes:
         return self.sheet.encoded("png")
 
-    def _repr_html_(self) -> str:
-        source, width = f"data:image/png;base64,{b64encode(self.png).decode()}", int(self.sheet.get_figwidth() * 96)
-        caption = escape(self.caption)
-        return f'<img src="{source}" width="{width}" alt="{caption}"><p class="mathjax_ignore"><i>{caption}</i></p>'
+    def files(self) -> dict[str, bytes]:
+        return {f"figures/{self.name}.png": self.png, f"figures/{self.name}.pdf": self.sheet.encoded("pdf")}
 
-    def __repr__(self) -> str:
-        return f"Figure: {self.caption}"
-
-    def render(self) -> Rendered:
-        files = {f"figures/{self.name}.png": self.png, f"figures/{self.name}.pdf": self.sheet.encoded("pdf")}
-        item = {"kind": "figure", "section": self.section, "name": self.name, "text": self.caption}
-        grid = {"grid": [self.sheet.rows, self.sheet.columns, len(self.sheet.panels)]}
-        return Rendered(item | grid if self.in_report else None, files)
-
-
-@dataclass(frozen=True, repr=False)
-class Files:
-    """For other programs, and not shown."""
-
-    contents: dict[str, bytes]
-
-    @property
-    def name(self) -> str:
-        return min(self.contents, default="")
-
-    def render(self) -> Rendered:
-        return Rendered(None, self.contents)
-
-
-class Card(NamedTuple):
-    """A question and its answer. `tone` is good, bad, open, plain, or the colour of a scheme."""
-
-    question: str
-    answer: str
-    text: str
-    tone: str = "plain"
-
-
-MARKS = {"good": "✔", "bad": "✘", "open": "?", "plain": "•"}
-
-
-@dataclass(frozen=True, repr=False)
-class Cards:
-    section: str
-    name: str
-    cards: list[Card]
-    title: str = ""
-    basis: str = ""  # what data they rest on
-    pictures: tuple[str, ...] = ()  # the names of figures that could stand beside them, the best first
-
-    def _repr_html_(self) -> str:
-        lines = [f"<h3>{escape(self.title)}</h3>"] if self.title else []
-        for card in self.cards:
-            answer = f"{escape(card.question)} {MARKS.get(card.tone, '')} {escape(card.answer)}"
-            lines.append(f"<p><b>{answer}</b><br>{escape(card.text)}</p>")
-        return f'<div class="mathjax_ignore">{"".join(lines)}<p><i>{escape(self.basis)}</i></p></div>'
-
-    def __repr__(self) -> str:
-        answers = (f"{card.question} {card.answer}\n{card.text}" for card in self.cards)
-        return "\n\n".join(filter(None, [self.title, *answers, self.basis]))
-
-    def render(self) -> Rendered:
-        item = {"kind": "cards", "section": self.section, "name": self.name, "title": self.title, "basis": self.basis}
-        cards = [card._asdict() | {"mark": MARKS.get(card.tone, "")} for card in self.cards]
-        return Rendered(item | {"cards": cards, "pictures": list(self.pictures), "text": repr(self)}, {})
-
-
-Exhibit = Text | Table | Figure | Files | Cards
-
-
-def flattened(exhibits: Iterable[Any]) -> list[Exhibit]:
-    """Without the Nones, and with lists opened."""
-    found: list[Exhibit] = []
-    for exhibit in exhibits:
-        found += flattened(exhibit) if isinstance(exhibit, list) else [exhibit] if exhibit is not None else []
-    return found
+    def panels(self) -> Iterator[tuple[str, int]]:
+        """Yield each panel as a PNG in base64, with its width on a screen. The page lays them out to suit itself."""
+        whole = Image.open(io.BytesIO(self.png))
+        for ax in self.sheet.axes:
+            left, bottom, right, top = ax.figure.bbox.extents
+            png = self.png
+            if len(self.sheet.axes) > 1:
+                buffer = io.BytesIO()
+                panel = whole.crop((left, whole.height - top, right, whole.height - bottom))
+                panel.convert("RGB").save(buffer, "png", compress_level=4)
+                png = buffer.getvalue()
+            yield b64encode(png).decode(), round((right - left) * SCREEN_DPI / DPI)

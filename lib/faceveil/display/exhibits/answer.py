@@ -1,17 +1,18 @@
-"""The run's question, answered in plain words: the first screen of the report, and the last lines in the terminal."""
+"""The run's question, answered in plain words. It is the first screen of the report and the end of the terminal's."""
 
 from typing import TYPE_CHECKING
 
 from faceveil.benchmark.claims import FAILED, HELD, WORST_FIRST
+from faceveil.benchmark.study import Study
 from faceveil.data.account import look_like_bursts
-from faceveil.data.framing import looks_uncropped
-from faceveil.display import words
-from faceveil.display.exhibits import Card, Cards
+from faceveil.display.exhibits import Answer, Card, Exhibits
+from faceveil.display.exhibits.cells import by_features
 from faceveil.display.exhibits.claims import worst_verdicts
-from faceveil.display.exhibits.picks import best_features, picks
-from faceveil.display.exhibits.recognition import published_rows
+from faceveil.display.exhibits.picks import picks
+from faceveil.display.exhibits.recognition import PUBLISHED, published_eer
 from faceveil.display.units import percent
-from faceveil.features.fit import FITTED
+from faceveil.display.words import counted, features_in_sentence, listed, with_interval
+from faceveil.features.fit import needs_fitting
 
 if TYPE_CHECKING:
     from faceveil.result import Result
@@ -19,102 +20,102 @@ if TYPE_CHECKING:
 SAFETY = {"bad": "is not safe", "good": "withstood these attacks", "open": "is not shown to be safe"}
 
 
-def answer(result: Result) -> Cards:
-    """For the paper's scheme alone, whether it reproduces and is safe. For any other run, what to pick."""
-    names = list(result.study.features)
-    if all(scheme.configuration.is_papers for scheme in result.schemes):
-        accuracy, safety = _accuracy(result), _safety(result)
-        evidence, title, cards = "claims", _papers_title(accuracy, safety), [accuracy, safety]
-        pictures = (*(f"recovered-{name}" for name in names), f"comparison-{names[0]}")
-    else:
-        features = best_features(result)
-        evidence, title, cards = "comparison", _comparisons_title(result, features), picks(result, features)
-        pictures = (f"comparison-{features}",)
-    return Cards("answer", evidence, [*_doubts_about_the_data(result), *cards], title, _basis(result), pictures)
+def answer(result: Result) -> Exhibits:
+    """Yield whether the paper's scheme reproduces and is safe if it was measured alone, and otherwise what to pick."""
+    is_about_paper = all(scheme.configuration.is_papers for scheme in result.schemes)
+    yield _about_the_paper(result) if is_about_paper else _what_to_pick(result)
 
 
-def _doubts_about_the_data(result: Result) -> list[Card]:
-    samples, cards = result.study.samples, []
-    if set(result.study.features) & set(FITTED) and looks_uncropped(samples.values):
+def _about_the_paper(result: Result) -> Answer:
+    study = result.study
+    accuracy = _accuracy(result)
+    safety = _safety(result)
+    title = f"The paper's scheme {SAFETY[safety.tone]}"
+    if accuracy.tone != "plain":  # the paper has a figure to compare with
+        reproduces = "reproduces" if accuracy.tone == "good" else "does not fully reproduce"
+        joint = "and" if (accuracy.tone == "good") == (safety.tone == "good") else "but"
+        title = f"The paper's accuracy {reproduces}, {joint} its scheme {SAFETY[safety.tone]}"
+    pictures = [f"{figure}-{features}" for figure in ("recovered", "comparison") for features in study.features]
+    return Answer(title, [*_warnings(study), accuracy, safety], _basis(result), "claims", pictures)
+
+
+def _what_to_pick(result: Result) -> Answer:
+    """Answer for the feature type that recognises best, among those that the most schemes were measured on."""
+    groups = by_features(result.schemes)
+    features = min(groups, key=lambda name: (-len(groups[name]), result.baseline(name).mean("eer")))
+    schemes = groups[features]
+    title = "Whether this scheme is fit to use"
+    if len(schemes) > 1:
+        title = f"Which of {len(schemes)} ways to protect a stored face to pick"
+    if len(result.study.features) > 1:
+        title += f", on {features_in_sentence(features)}"
+    cards = _warnings(result.study) + picks(result, schemes)
+    return Answer(title, cards, _basis(result), "comparison", [f"comparison-{features}"])
+
+
+def _warnings(study: Study) -> list[Card]:
+    """Return a card for each reason to doubt that the data gives telling error rates."""
+    cards = []
+    if needs_fitting(study.params) and study.samples.are_photos and not study.samples.is_embedded_orl:
         text = (
-            "Eigenfaces and binary codes take the whole picture as the face, so their figures mostly measure the "
-            "background. Run again with features: sface, which finds the face first."
+            "Eigenfaces and binary codes take the whole picture as the face. If these photos show more than the face, "
+            "their figures mostly measure the background. In that case use features: sface, which finds the face first."
         )
-        cards.append(Card("These photos are not cropped to the face:", "use sface", text, "open"))
-    if look_like_bursts(samples):
-        text = "Each person's samples are as alike as frames of one burst, so every error rate here is flattered."
+        cards.append(Card("The photos must be cropped to the face:", "check that they are", text, "open"))
+    if look_like_bursts(study.samples):
+        text = "Each person's samples are as alike as the frames of one burst, so every error rate here is too low."
         cards.append(Card("The samples are nearly copies:", "use photos from different days", text, "open"))
     return cards
 
 
 def _basis(result: Result) -> str:
-    samples, protocol = result.study.samples, result.study.protocol
+    """Return the sentences that say what data the answer rests on."""
+    samples = result.study.samples
+    protocol = result.study.protocol
     source = "the ORL database, which Tarek 2023 uses: " if samples.is_embedded_orl else ""
-    count = words.counted(len(samples.people), "photo" if samples.are_photos else "sample")
-    kinds = words.listed([words.features_in_sentence(name) for name in result.study.features])
+    count = counted(len(samples.people), "photo" if samples.are_photos else "sample")
+    kinds = listed([features_in_sentence(name) for name in result.study.features])
     return (
         f"Measured on {source}{count} of {samples.people.max() + 1:,} people, as {kinds}. People enroll from "
-        f"{words.counted(protocol.enroll_samples, 'sample')} each, in {words.counted(protocol.repeats, 'split')}. "
+        f"{counted(protocol.enroll_samples, 'sample')} each, in {counted(protocol.repeats, 'split')}. "
         "Brackets hold 95% intervals. An attack that fails proves no security."
     )
 
 
-def _comparisons_title(result: Result, features: str) -> str:
-    count = sum(scheme.configuration.features == features for scheme in result.schemes)
-    title = (
-        f"Which of {count} ways to protect a stored face to pick" if count > 1 else "Whether this scheme is fit to use"
-    )
-    return title + (f", on {words.features_in_sentence(features)}" if len(result.study.features) > 1 else "")
-
-
-def _papers_title(accuracy: Card, safety: Card) -> str:
-    if accuracy.tone == "plain":  # the paper has no figure for this data
-        return f"The paper's scheme {SAFETY[safety.tone]}"
-    reproduces = "reproduces" if accuracy.tone == "good" else "does not fully reproduce"
-    joint = "and" if (accuracy.tone == "good") == (safety.tone == "good") else "but"
-    return f"The paper's accuracy {reproduces}, {joint} its scheme {SAFETY[safety.tone]}"
-
-
 def _accuracy(result: Result) -> Card:
-    published = published_rows(result) if result.study.protocol.name == "paper" else []
-    papers_eers = {recognition.configuration: eer for recognition, eer in published}
-    parts = []
-    for recognition in result.schemes:
-        configuration = recognition.configuration
-        if configuration in papers_eers:
-            other = f"where the paper has {percent(papers_eers[configuration])}"
-        else:
-            other = f"against {percent(result.baseline(configuration.features).mean('eer'))} unprotected"
-        ours, kind = (
-            words.with_interval(recognition.estimate("eer")),
-            words.features_in_sentence(configuration.features),
-        )
-        parts.append(f"{ours} with {kind}, {other}")
     text = (
-        "The equal error rate (EER) is the error where impostors are accepted as often as genuine users are rejected. "
-        f"Ours is {'; and '.join(parts)}."
+        "The equal error rate (EER) is the error where impostors are accepted as often as genuine users are rejected."
     )
-    if not published:
-        best = min(recognition.mean("eer") for recognition in result.schemes)
+    for scheme in result.schemes:
+        features = scheme.configuration.features
+        text += (
+            f" With {features_in_sentence(features)} it is {with_interval(scheme.estimate('eer'))}, "
+            f"against {percent(result.baseline(features).mean('eer'))} unprotected."
+        )
+        if eer := published_eer(result, scheme):
+            text += f" The paper has {percent(eer)} against {percent(PUBLISHED[features, None])}."
+
+    reached = [row.mean("eer") <= eer for row in result.recognitions if (eer := published_eer(result, row))]
+    if not reached:
+        best = min(scheme.mean("eer") for scheme in result.schemes)
         return Card("How well does it recognise?", f"EER {percent(best)}", text)
-    reached = sum(recognition.mean("eer") <= eer for recognition, eer in published)
-    text += " The other rates are those without protection."
-    count = f"{reached} of {words.counted(len(published), 'published error rate')} reached or beaten"
-    if reached == len(published):
+    count = f"{sum(reached)} of {counted(len(reached), 'published error rate')} reached or beaten"
+    if all(reached):
         return Card("Does it reproduce?", f"Yes: {count}", text, "good")
     return Card("Does it reproduce?", f"No: {count}", text, "bad")
 
 
 def _safety(result: Result) -> Card:
-    verdicts = {found.claim: found for _, found in worst_verdicts(result)}
-    claims = {name: [claim for claim, found in verdicts.items() if found.verdict == name] for name in WORST_FIRST}
-    recovery, forged = verdicts["non-invertibility"].finding, verdicts["pre-image"].finding
+    verdicts = {verdict.claim: verdict for _, verdict in worst_verdicts(result)}
+    recovery = verdicts["non-invertibility"].finding
     text = (
-        f"From the stolen database alone, a face's features are recovered with a likeness of {recovery.value:.2f}, "
-        f"where 1 is exact and chance is {recovery.chance:.2f}. A forgery made from them opens {forged.value:.0%} of "
-        "the records. "
+        f"A thief of the database recovers a face's features with a likeness of {recovery.value:.2f}, where 1 is exact "
+        f"and chance is {recovery.chance:.2f}. Forgeries open {verdicts['pre-image'].finding.value:.0%} of the records."
     )
-    text += " ".join(f"{name.capitalize()}: {words.listed(own)}." for name, own in claims.items() if own)
+    claims = {name: [claim for claim in verdicts if verdicts[claim].verdict == name] for name in WORST_FIRST}
+    for name in WORST_FIRST:
+        if claims[name]:
+            text += f" {name.capitalize()}: {listed(claims[name])}."
     if claims[FAILED]:
         return Card(
             "Is it safe?", f"No: {len(claims[FAILED])} of its {len(verdicts)} security claims failed", text, "bad"

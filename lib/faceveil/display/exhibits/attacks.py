@@ -1,5 +1,6 @@
-"""What each attack achieved."""
+"""Exhibits of what each attack achieved."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,219 +9,224 @@ import pandas as pd
 from faceveil.attacks.guessing import LOG2_BUDGET
 from faceveil.attacks.outcome import WORST_CASE
 from faceveil.benchmark.configuration import Configuration
+from faceveil.benchmark.recognition import Recognition
 from faceveil.benchmark.security import Security
-from faceveil.core.arrays import Array
+from faceveil.core.arrays import Arrays
 from faceveil.core.linkability import Histograms
-from faceveil.display import words
-from faceveil.display.exhibits import Figure, Table, Text
-from faceveil.display.exhibits.cells import by_features, naming, panel_title
-from faceveil.display.exhibits.recognition import swept_shapes
-from faceveil.display.plots import charts, curves, faces
-from faceveil.display.tables import CHANCE
+from faceveil.display.exhibits import Exhibits, Figure, Table, Text
+from faceveil.display.exhibits.cells import Row, naming, panel_title
+from faceveil.display.exhibits.recognition import SIZE_AXIS, swept_shapes
+from faceveil.display.plots import curves
+from faceveil.display.plots.charts import Line, rate_chart
+from faceveil.display.plots.faces import face_rows
+from faceveil.display.tables import CHANCE, NUMBER, RATE, SHARE
 from faceveil.display.units import percent
+from faceveil.display.words import THREATS, attack_title, counted, features_in_sentence
 
 if TYPE_CHECKING:
     from faceveil.result import Result
 
-SECTION = "attacks"
 VICTIMS_SHOWN = 6
-# The heading of each metric and target.
-ESTIMATES = {
-    ("unsigned_cosine", "unprotected"): "face recovery",
-    ("attack_success", "stolen"): "forgeries accepted",
-    ("attack_success", "renewed"): "forgeries accepted after renewal",
-    ("attack_success", "unprotected"): "forgeries accepted by an unprotected system",
+BITS = ".1f"
+# Four tables list single attacks. For each metric and target of security.csv, these give the heading and the unit.
+FORGING = {
+    ("unsigned_cosine", "unprotected"): ("face recovery", NUMBER),
+    ("attack_success", "stolen"): ("forgeries accepted", SHARE),
+    ("attack_success", "renewed"): ("forgeries accepted after renewal", SHARE),
+    ("attack_success", "unprotected"): ("forgeries accepted by an unprotected system", SHARE),
 }
-LINKS = {
-    ("linkability", "renewed"): "linkability",
-    ("opened_linkability", "renewed"): "linkability",
-    ("maximal_linkability", "renewed"): "maximal linkability",
+LINKING = {
+    ("linkability", "renewed"): ("linkability", NUMBER),
+    ("opened_linkability", "renewed"): ("linkability", NUMBER),
+    ("maximal_linkability", "renewed"): ("maximal linkability", NUMBER),
 }
-COSTS = {
-    ("log2_hashes_median", "stolen"): "bits for the median person",
-    ("log2_hashes_p10", "stolen"): "bits for the weakest tenth",
-    ("log2_hashes_weakest", "stolen"): "bits for the weakest",
-    ("opened_inversion_cosine", "unprotected"): "face recovery once open",
+GUESSING = {
+    ("log2_hashes_median", "stolen"): ("bits for the median person", BITS),
+    ("log2_hashes_p10", "stolen"): ("bits for the weakest tenth", BITS),
+    ("log2_hashes_weakest", "stolen"): ("bits for the weakest", BITS),
+    ("opened_inversion_cosine", "unprotected"): ("face recovery once open", NUMBER),
 }
 CHECKS = {
-    ("fnmr", "stolen"): "FNMR of real records",
-    ("look_alike_fmr", "stolen"): "most alike strangers accepted",
-    ("equal_to_simulation", "stolen"): "share equal to the simulation",
-    ("estimate_error_bits", "small_lock"): "error of the estimate, in bits",
+    ("fnmr", "stolen"): ("FNMR of real records", RATE),
+    ("look_alike_fmr", "stolen"): ("most alike strangers accepted", SHARE),
+    ("equal_to_simulation", "stolen"): ("share equal to the simulation", NUMBER),
+    ("estimate_error_bits", "small_lock"): ("error of the estimate, in bits", NUMBER),
 }
+SHAPE_UNITS = {"EER": RATE, "forgeries accepted, database": SHARE, "forgeries accepted, template only": SHARE}
 
 
-def headline_attacks(result: Result) -> dict[Configuration, Security]:
-    return {scheme.configuration: result.attacks_on(scheme.configuration) for scheme in result.schemes}
+def headline_attacks(result: Result) -> list[Security]:
+    """Return the attacks on each scheme, in the one shape that stands for it."""
+    return [security for security in result.securities if security.configuration.is_headline]
 
 
-def recovered_pictures(result: Result, configuration: Configuration) -> dict[str, Array] | None:
-    """Where features can be drawn, rows of the victims, of what their features hold, and of what was got back."""
-    samples, extractor = result.study.samples, result.study.features[configuration.features].extractor
+def scope_text(result: Result) -> Exhibits:
+    params = result.study.params
+    repeats = min(params.attack_repeats, params.repeats)
+    victims = result.security.query("metric == 'attack_success' and target == 'stolen'").victims.max()
+    left_out = result.security.query("metric == 'linkability'").left_out
+    text = (
+        f"The attacks ran on {counted(repeats, 'split')}. In each, up to {victims // repeats} of the "
+        f"{len(result.study.bare_splits[0].evaluation):,} enrolled people were victims. {forgery_threshold(result)}"
+    )
+    if left_out.empty:
+        text += " Nobody has enough samples for two records, so linking and renewal are untested."
+    elif left_out.any():
+        text += f" Linking and renewal leave out {left_out.max()} of {victims} victims, who have too few samples."
+    yield Text("Scope", text)
+
+
+def forgery_threshold(result: Result) -> str:
+    """Return the sentence that says how strict a threshold the forgeries had to pass."""
+    fmr = result.study.params.forgery_fmrs[0]
+    achieved = result.security.query("metric == 'attack_success' and fmr == @fmr").achieved_fmr.max()
+    reason = ", since there are too few impostors to measure a lower one" if achieved > fmr + 1e-9 else ""
+    return f"If a scheme has a threshold, forgeries must pass it at an FMR of {percent(max(fmr, achieved))}{reason}."
+
+
+def recovered_pictures(result: Result, configuration: Configuration) -> Arrays:
+    """Return labelled rows of the first victims, of their features, and of what their records gave back.
+
+    There are no rows unless the features can be drawn as pictures.
+    """
+    study = result.study
+    extractor = study.features[configuration.features].extractor
     arrays = result.attacks_on(configuration).arrays
-    if not samples.are_photos or extractor.weights is None or "recovered" not in arrays:
-        return None
-    rows, vectors = arrays["victim_rows"][:VICTIMS_SHOWN], result.study.split(configuration.features).evaluation.vectors
-    photos = samples.values[rows[:, 0]]
+    if not study.samples.are_photos or extractor.weights is None or "recovered" not in arrays:
+        return {}
+    enrolled_rows = arrays["victim_rows"][:VICTIMS_SHOWN]
+    photos = study.samples.values[enrolled_rows[:, 0]]
+    vectors = study.split(configuration.features).evaluation.vectors[enrolled_rows]
     contrast = float(np.std(photos - extractor.mean))
     return {
         "Enrolled: one photo of each person": photos,
-        "All that their features hold": extractor.pictures(vectors[rows].mean(1), contrast),
+        "All that their features hold": extractor.pictures(vectors.mean(1), contrast),
         "Recovered from the stolen record": extractor.pictures(arrays["recovered"][:VICTIMS_SHOWN], contrast),
     }
 
 
-def recovered_faces(result: Result) -> list[Figure]:
-    found = {}
-    for configuration in headline_attacks(result):
-        if configuration.is_papers and (rows := recovered_pictures(result, configuration)):
-            caption = (
-                f"Faces recovered from stolen records of the paper's scheme, with "
-                f"{words.features_in_sentence(configuration.features)}. Where the last row equals the "
-                "middle one, the record hid nothing."
-            )
-            name = f"recovered-{configuration.features}"
-            found[name] = Figure("claims", name, faces.face_rows(rows), caption, result.study.shows_faces)
-    return list(found.values())
-
-
-def scope_text(result: Result) -> Text:
-    table, repeats = result.security, min(result.study.params.attack_repeats, result.study.protocol.repeats)
-    forgeries, linked = (
-        table[(table.metric == "attack_success") & (table.target == "stolen")],
-        table[table.metric == "linkability"],
-    )
-    sentences = [
-        f"Attacks ran on {words.counted(repeats, 'split')}, with up to {forgeries.victims.max() // repeats} of the "
-        f"{len(result.study.bare_splits[0].evaluation):,} enrolled people as victims in each."
-    ]
-    sentences.append(forgery_threshold(result))
-    if linked.empty:
-        sentences.append("Nobody has enough photos for two records, so linking and renewal are untested.")
-    elif left_out := linked.left_out.max():
-        sentences.append(
-            f"Linking and renewal leave out {left_out} of {forgeries.victims.max()} victims, for too few photos."
+def recovered_faces(result: Result) -> Exhibits:
+    # If the paper's scheme was measured with several settings, the last stands for them all.
+    papers = {
+        each.configuration.features: each.configuration for each in result.schemes if each.configuration.is_papers
+    }
+    for features, configuration in papers.items():
+        caption = (
+            f"The last row was recovered from stolen records of the paper's scheme, with "
+            f"{features_in_sentence(features)}. Where it equals the middle row, the record hid nothing."
         )
-    return Text(SECTION, "Scope", " ".join(sentences))
+        if rows := recovered_pictures(result, configuration):
+            yield Figure(f"recovered-{features}", caption, partial(face_rows, rows), result.study.shows_faces)
 
 
-def forgery_threshold(result: Result) -> str:
-    table, fmr = result.security, result.study.params.forgery_fmrs[0]
-    achieved = table.achieved_fmr[(table.metric == "attack_success") & (table.fmr == fmr)].max()
-    reason = ", since too few impostors measure a lower one" if achieved > fmr + 1e-9 else ""
-    return (
-        f"Where a scheme has a threshold, a forgery must pass that for an FMR of {percent(max(fmr, achieved))}{reason}."
-    )
+def attack_table(result: Result) -> Exhibits:
+    caption = "Each attack is listed under the weakest threat that allows it."
+    return _single_attacks(result, FORGING, "attacks", "Every attack", caption)
 
 
-def attack_table(result: Result) -> Table:
-    caption = "Each under the weakest threat that allows it."
-    return Table(SECTION, "attacks", _each_attack(result, ESTIMATES, "attack"), "Every attack", caption)
+def linker_table(result: Result) -> Exhibits:
+    caption = "Each linker is listed under the weakest threat that allows it."
+    return _single_attacks(result, LINKING, "linkers", "Every linker", caption)
 
 
-def linker_table(result: Result) -> Table | None:
-    table = _each_attack(result, LINKS, "linker")
-    return (
-        Table(SECTION, "linkers", table, "Every linker", "Each under the weakest threat that allows it.")
-        if len(table)
-        else None
-    )
-
-
-def guessing_table(result: Result) -> Table | None:
-    table = _each_attack(result, COSTS, "attack").drop(columns="threat", errors="ignore")
+def guessing_table(result: Result) -> Exhibits:
     caption = (
-        "For schemes that leave only guessing: b bits means an estimated 2^b guesses. A record that opens within "
-        f"{LOG2_BUDGET} bits counts as broken in every other table. Whatever the scheme, trying faces costs one "
-        "verification divided by the FMR."
+        "Some schemes leave a thief nothing but guessing. A cost of b bits means an estimated 2^b guesses, and a "
+        f"record that opens within {LOG2_BUDGET} bits counts as broken in every other table. Whatever the scheme, a "
+        "thief can also try faces, of which it takes about one divided by the FMR."
     )
-    return Table(SECTION, "guessing", table, "What it costs to open a record", caption) if len(table) else None
+    return _single_attacks(result, GUESSING, "guessing", "What it costs to open a record", caption)
 
 
-def checks_table(result: Result) -> Table | None:
-    table = _each_attack(result, CHECKS, "check").drop(columns="threat", errors="ignore")
-    caption = "Rates in bulk leave out the cryptography, and costs are estimated. These checks run the real thing."
-    return Table(SECTION, "checks", table, "Checks on real records", caption) if len(table) else None
+def checks_table(result: Result) -> Exhibits:
+    caption = (
+        "The error rates of these schemes are measured without their cryptography, and the costs of guessing are "
+        "estimated. These checks hold both to real records."
+    )
+    return _single_attacks(result, CHECKS, "checks", "Checks on real records", caption)
 
 
-def unlinkability(result: Result) -> Figure | None:
+def _single_attacks(
+    result: Result, columns: dict[Any, tuple[str, str]], name: str, title: str, caption: str
+) -> Exhibits:
+    """Yield a table with a row for each attack that has a finding for any of these columns."""
+    rows: dict[Any, Row] = {}
+    for security in headline_attacks(result):
+        for finding in security.findings:
+            column = columns.get((finding.metric, finding.target))
+            if column and finding.threat == finding.needs and finding.attack not in (WORST_CASE, "random_face"):
+                heading, _ = column
+                names = {"threat": THREATS[finding.threat], "attack": attack_title(finding.attack)}
+                row = rows.setdefault((security.configuration, *names.values()), naming(security.configuration) | names)
+                if heading not in row:  # of several FMRs, the first counts
+                    row |= {heading: finding.value, heading + CHANCE: finding.chance}
+    if rows:
+        yield Table(name, title, caption, rows.values(), dict(columns.values()))
+
+
+def unlinkability(result: Result) -> Exhibits:
     panels = {}
-    for configuration, security in headline_attacks(result).items():
-        if "database/mated" in security.arrays:
-            best, sides = security.find("linkability", "database"), ("mated", "non_mated")
-            figures = f"{words.attack_title(best.attack)}: {best.value:.2f}, chance {best.chance:.2f}"
-            title = f"{panel_title(result, configuration)}\n{figures}"
-            panels[title] = Histograms.of(**{side: security.arrays[f"database/{side}"] for side in sides})
+    for security in headline_attacks(result):
+        arrays = security.arrays
+        if "database/mated" in arrays:
+            best = security.find("linkability", "database")
+            title = (
+                f"{panel_title(result, security.configuration)}\n"
+                f"{attack_title(best.attack)}: {best.value:.2f}, chance {best.chance:.2f}"
+            )
+            panels[title] = Histograms.of(mated=arrays["database/mated"], non_mated=arrays["database/non_mated"])
     caption = (
-        "Each scheme's best linker with the database, and its linkability. Where the two distributions coincide, "
-        "records cannot be linked. D(s) is the linkability at each distance."
+        "Each panel shows the best linker that a thief of the database has, with its linkability. Where the two "
+        "histograms coincide, records cannot be linked. D(s) is the linkability at each distance."
     )
-    return Figure(SECTION, "unlinkability", curves.unlinkability(panels), caption) if panels else None
+    if panels:
+        yield Figure("unlinkability", caption, partial(curves.unlinkability, panels))
 
 
-def shape_trade_off(result: Result) -> list[Figure | Table]:
-    rows, panels = [], {}
-    for title, own in by_features(swept_shapes(result)).items():
-        shapes = [shape_row(result, shape.configuration) | {"EER": shape.mean("eer")} for shape in reversed(own)]
-        shown = ["EER", "forgeries accepted, database", "forgeries accepted, template only"]
-        panels[title] = pd.DataFrame(shapes).set_index("p")[shown]
-        rows += shapes
-    if not rows:
-        return []
-    table = pd.DataFrame(rows).drop(columns=["scheme", "scheme title"])
-    return [
-        Figure(
-            "claims",
-            "trade_off",
-            charts.trade_off(panels),
-            "The EER of each template size, and the forgeries that it accepts.",
-        ),
-        Table(
-            SECTION,
-            "trade_off",
-            table,
-            "Accuracy and attacks by template size",
-            "By the attacks that every size meets.",
-        ),
-    ]
-
-
-def shape_row(result: Result, configuration: Configuration) -> dict[str, Any]:
-    """By the attacks that every shape meets, so that the one which meets all does not stand out."""
-    security = result.attacks_on(configuration)
-    combined = security.find("combined_cosine", "database", attack="several_records")
-    return naming(configuration) | {
-        "p": configuration.p,
-        "forgeries accepted, database": security.find("attack_success", "database", "stolen", "preimage").value,
-        "forgeries accepted, template only": security.find(
-            "attack_success", "template_only", "stolen", "factorisation"
-        ).value,
+def shape_row(result: Result, shape: Recognition) -> Row:
+    """Return a shape's EER, and the results of the few attacks that every shape meets."""
+    find = result.attacks_on(shape.configuration).find
+    combined = find("combined_cosine", "database", attack="several_records")
+    return naming(shape.configuration) | {
+        "p": shape.configuration.p,
+        "EER": shape.mean("eer"),
+        "forgeries accepted, database": find("attack_success", "database", "stolen", "preimage").value,
+        "forgeries accepted, template only": find("attack_success", "template_only", "stolen", "factorisation").value,
         "face recovery, one record": combined.chance,
         "face recovery, three records": combined.value,
     }
 
 
-def lock_strength(result: Result) -> Figure | None:
+def shape_trade_off(result: Result) -> Exhibits:
+    rows = [shape_row(result, shape) for shapes in swept_shapes(result).values() for shape in shapes]
+    if not rows:
+        return
     panels = {}
-    for configuration, security in headline_attacks(result).items():
+    for title, shapes in pd.DataFrame(rows).groupby("features title", sort=False):
+        panels[title] = [Line(heading, shapes.p.astype(str), shapes[heading], style="o-") for heading in SHAPE_UNITS]
+    draw = partial(rate_chart, panels, legend_columns=1, xlabel=SIZE_AXIS, ylim=(0, 1))
+    yield Figure("trade_off", "The lines show the EER of each template size, and the forgeries that it accepts.", draw)
+    caption = "So that the sizes can be compared, this table counts only the attacks that every size meets."
+    yield Table("trade_off", "Accuracy and attacks by template size", caption, rows, SHAPE_UNITS)
+
+
+def lock_strength(result: Result) -> Exhibits:
+    panels = {}
+    for security in headline_attacks(result):
         rows = pd.DataFrame(security.findings).query("attack == 'strength_curve' and threat == 'database'")
         if len(rows):
             in_every_split = rows[rows.victims == rows.groupby("metric").victims.transform("max")]
-            curve = in_every_split.pivot_table("value", "target", "metric").dropna()
-            curve = curve.rename(columns=lambda name: name.removeprefix("log2_hashes_")).sort_values("median")
-            panels[panel_title(result, configuration)] = curve.assign(chosen=curve.index == "rung +0")
-    caption = "Stronger and weaker locks than the chosen one: what each costs its owner, and what it costs a thief."
-    return Figure(SECTION, "lock_strength", charts.lock_strength(panels), caption) if panels else None
-
-
-def _each_attack(result: Result, headings: dict[tuple[str, str], str], kind: str) -> pd.DataFrame:
-    rows: dict[tuple[Any, ...], dict[str, Any]] = {}
-    for configuration, security in headline_attacks(result).items():
-        for row in (finding._asdict() for finding in security.findings):
-            heading = headings.get((row["metric"], row["target"]))
-            if heading and row["threat"] == row["needs"] and row["attack"] not in (WORST_CASE, "random_face"):
-                names = {"threat": words.THREATS[row["threat"]], kind: words.attack_title(row["attack"])}
-                cells = rows.setdefault((configuration, *names.values()), naming(configuration) | names)
-                cells.setdefault(heading, row["value"])  # at the first FMR that was asked for
-                cells.setdefault(heading + CHANCE, row["chance"])
-    return pd.DataFrame(rows.values())
+            locks = in_every_split.pivot_table("value", "target", "metric").dropna().sort_values("log2_hashes_median")
+            chosen = locks[locks.index == "rung +0"]
+            panels[panel_title(result, security.configuration)] = [
+                Line("median person", locks.log2_hashes_median, locks.accepted, style="o-"),
+                Line("weakest tenth", locks.log2_hashes_p10, locks.accepted, style="s-"),
+                Line("the chosen lock", chosen.log2_hashes_median, chosen.accepted, style="o"),
+            ]
+    caption = (
+        "Each dot is a lock of another strength. A stronger lock costs a thief more guesses, and accepts its owner "
+        "less often. A cost of b bits means an estimated 2^b guesses."
+    )
+    if panels:
+        draw = partial(rate_chart, panels, xlabel="cost to open a record, in bits", ylabel="genuine accepted")
+        yield Figure("lock_strength", caption, draw)

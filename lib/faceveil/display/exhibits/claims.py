@@ -1,153 +1,123 @@
-"""The paper's security claims in words, with their verdicts."""
+"""Exhibits that put the paper's security claims into words, with their verdicts."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from faceveil.benchmark.claims import (
-    BLIND,
-    FAILED,
-    HELD,
-    INCONCLUSIVE,
-    UNTESTED,
-    WORST_FIRST,
-    Verdict,
-    judge_claims,
-    verdict,
-)
-from faceveil.benchmark.configuration import Configuration
+from faceveil.benchmark.claims import BLIND, FAILED, HELD, INCONCLUSIVE, WORST_FIRST, Verdict, judge_claims
 from faceveil.benchmark.pooling import Finding
-from faceveil.display import words
-from faceveil.display.exhibits import Card, Cards, Table
+from faceveil.benchmark.security import Security
+from faceveil.display.exhibits import Card, Exhibits, Table
+from faceveil.display.exhibits.attacks import headline_attacks
 from faceveil.display.exhibits.cells import attacked, naming
+from faceveil.display.words import attack_title, features_in_sentence
 
 if TYPE_CHECKING:
     from faceveil.result import Result
 
-SECTION = "claims"
-TONES = {FAILED: "bad", HELD: "good", INCONCLUSIVE: "open", UNTESTED: "open"}
+TONES = {FAILED: "bad", HELD: "good"}
 
 
 class Wording(NamedTuple):
-    says: str
-    measured: str  # with the result in it
-    control: str
-    digits: str = ".0%"
+    claim: str  # what the paper says, with its section
+    evidence: str  # what we measured, with places for the result and for its control
 
 
 WORDINGS = {
     "recoverability": Wording(
-        "After a theft, a new record puts things right (4.1).",
-        "A forgery from the stolen record opens {} of the records that replace it",
-        "a stranger's face opens {}",
+        "a new record puts things right after a theft (4.1)",
+        "A forgery from the stolen record opens {:.0%} of the new records, and a stranger's face opens {:.0%}.",
     ),
     "diversity": Wording(
-        "Each key gives a different template (4.1).",
-        "With a new key and nothing else new, a record accepts {} of its owner's old templates",
-        "it accepts {} of strangers'",
+        "each key gives a different template (4.1)",
+        "A record in which only the key is new accepts {:.0%} of its owner's old templates, and {:.0%} of strangers'.",
     ),
     "unlinkability": Wording(
-        "One person's records in two systems cannot be linked (4.1).",
-        "Their linkability is {} on a scale of 0 to 1",
-        "chance is {}",
-        ".2f",
+        "one person's records in two systems cannot be linked (4.1)",
+        "Their linkability is {:.2f} on a scale of 0 to 1, and chance is {:.2f}.",
     ),
     "non-invertibility": Wording(
-        "A record does not give the face away (4.2).",
-        "Face recovery is {}, where 1 is exact",
-        "chance is {}",
-        ".2f",
+        "a record does not give the face away (4.2)",
+        "Face recovery is {:.2f}, where 1 is exact and chance is {:.2f}.",
     ),
     "brute force": Wording(
-        "No attack is cheaper than trying every possible face (4.3.1).",
-        "At most 3,000 guided tries open {} of the records",
-        "blind guesses open {}",
+        "no attack is cheaper than trying every possible face (4.3.1)",
+        "At most 3,000 guided tries open {:.0%} of the records, and blind guesses open {:.0%}.",
     ),
     "known key": Wording(
-        "The key cannot be recovered from the record (4.3.2).",
-        "Our best estimate from the record correlates with the key at {}",
-        "with another key of the same sample at {}",
-        "z.2f",
+        "the key cannot be recovered from the record (4.3.2)",
+        "Our best estimate correlates with the key at {:z.2f}, and with another key of the same sample at {:z.2f}. "
+        "The key's values are those of a sample, so they leak with the face, although their order does not.",
     ),
     "pre-image": Wording(
-        "Forging from a record is as hard as guessing (4.3.3).",
-        "Stolen records accept {} of their forgeries",
-        "blind guesses open {}",
+        "forging from a record is as hard as guessing (4.3.3)",
+        "Stolen records accept {:.0%} of their forgeries, and blind guesses open {:.0%}.",
     ),
     "correlation": Wording(
-        "Records from several systems do not help to recover the face (4.3.4).",
-        "Face recovery from three records is {}",
-        "from one it is {}",
-        ".2f",
+        "records from several systems do not help to recover the face (4.3.4)",
+        "Face recovery is {:.2f} from three records, and {:.2f} from one.",
     ),
 }
-# The claims that turn on how long the generator is trained: the metric and the attack that measure them.
+# Two claims depend on how long the generator is trained. Each has a metric, an attack and a format for its result.
 AFTER_LONG_TRAINING = {
-    "diversity": ("old_template_accepted", "new_key"),
-    "known key": ("key_correlation", "key_recovery"),
+    "diversity": ("old_template_accepted", "new_key", ".0%"),
+    "known key": ("key_correlation", "key_recovery", "z.2f"),
 }
 
 
-def all_verdicts(result: Result) -> list[tuple[Configuration, Verdict]]:
-    judged = [scheme.configuration for scheme in result.schemes if scheme.configuration.is_papers]
-    return [
-        (configuration, found) for configuration in judged for found in judge_claims(result.attacks_on(configuration))
-    ]
+def _all_verdicts(result: Result) -> list[tuple[Security, Verdict]]:
+    judged = [security for security in headline_attacks(result) if security.configuration.is_papers]
+    return [(security, verdict) for security in judged for verdict in judge_claims(security)]
 
 
-def worst_verdicts(result: Result) -> list[tuple[Configuration, Verdict]]:
-    """One for each claim: that of the feature type on which it fares worst."""
-    worst: dict[str, tuple[Configuration, Verdict]] = {}
-    for configuration, found in all_verdicts(result):
-        if found.claim not in worst or _rank(found) < _rank(worst[found.claim][1]):
-            worst[found.claim] = configuration, found
-    return list(worst.values())
+def worst_verdicts(result: Result) -> list[tuple[Security, Verdict]]:
+    """Return one verdict for each claim, from the feature type on which the claim fares worst."""
+
+    def mildness(judged: tuple[Security, Verdict]) -> tuple[int, float]:
+        _, verdict = judged
+        return WORST_FIRST.index(verdict.verdict), -np.nan_to_num(verdict.finding.value)
+
+    by_claim: dict[str, list[tuple[Security, Verdict]]] = {}
+    for security, verdict in _all_verdicts(result):
+        by_claim.setdefault(verdict.claim, []).append((security, verdict))
+    return [min(judged, key=mildness) for judged in by_claim.values()]
 
 
-def verdict_cards(result: Result) -> Cards | None:
-    cards = []
-    for configuration, (claim, outcome, finding) in worst_verdicts(result):
-        text = f"The paper: {WORDINGS[claim].says} {_evidence(result, configuration, claim, finding)}"
-        cards.append(Card(f"{claim.capitalize()}:", outcome, text, TONES[outcome]))
-    return Cards(SECTION, "verdicts", cards) if cards else None
+def verdict_cards(result: Result) -> Exhibits:
+    for security, verdict in worst_verdicts(result):
+        text = f"The paper says that {WORDINGS[verdict.claim].claim}. {_evidence(security, *verdict)}"
+        yield Card(f"{verdict.claim.capitalize()}:", verdict.verdict, text, TONES.get(verdict.verdict, "open"))
 
 
-def claims_table(result: Result) -> Table | None:
+def claims_table(result: Result) -> Exhibits:
     rows = [
-        {"claim": claim, "verdict": outcome} | naming(configuration) | attacked("result", finding)
-        for configuration, (claim, outcome, finding) in all_verdicts(result)
+        {"claim": claim, "verdict": verdict} | naming(security.configuration) | attacked("result", finding)
+        for security, (claim, verdict, finding) in _all_verdicts(result)
     ]
     caption = (
-        "Results lie between 0 and 1, and lower is safer. A claim has failed if its result is more than 0.1 and two "
-        "standard errors above that of its control, which stands as chance."
+        "Each result lies between 0 and 1, and lower is safer. Its chance level is the result of the control. A claim "
+        "has failed if its result lies above chance by more than 0.1 and by more than two standard errors."
     )
-    return Table(SECTION, "claims", pd.DataFrame(rows), "The claims on each feature type", caption) if rows else None
+    if rows:
+        yield Table("claims", "The claims on each feature type", caption, rows)
 
 
-def _rank(found: Verdict) -> tuple[int, float]:
-    return WORST_FIRST.index(found.verdict), -np.nan_to_num(found.finding.value)
-
-
-def _evidence(result: Result, configuration: Configuration, claim: str, finding: Finding) -> str:
+def _evidence(security: Security, claim: str, verdict: str, finding: Finding) -> str:
+    """Return the sentences that say what was measured for a claim, and how far its verdict can be trusted."""
     if np.isnan(finding.value):
-        return "It takes two sets of photos of a person to test this, or features that recognise them better."
-    wording = WORDINGS[claim]
-    value, control = (format(number, wording.digits) for number in (finding.value, finding.chance))
-    on = words.features_in_sentence(configuration.features)
-    how = f"{words.attack_title(finding.attack)}, on {on}"
-    text = f"{wording.measured.format(value)}; {wording.control.format(control)} ({how})."
-    if finding.chance > BLIND and verdict(finding) == INCONCLUSIVE:
+        return "To test this takes two sets of photos of each person, or features that recognise people better."
+    text = WORDINGS[claim].evidence.format(finding.value, finding.chance)
+    features = features_in_sentence(security.configuration.features)
+    text += f" The experiment was “{attack_title(finding.attack)}”, on {features}."
+    if verdict == INCONCLUSIVE and finding.chance > BLIND:
         text += (
             " One record already gives the face away."
             if claim == "correlation"
             else " There are too few people to tell."
         )
-    if claim == "known key":
-        text += " Its values, though not their order, are a sample's, and leak with the face."
     if claim in AFTER_LONG_TRAINING:
-        metric, attack = AFTER_LONG_TRAINING[claim]
-        long = result.attacks_on(configuration).find(metric, "database", "long_training", attack)
-        if not np.isnan(long.value):
-            text += f" The verdict rests on our training: after a long one the result is {long.value:{wording.digits}}."
+        metric, attack, unit = AFTER_LONG_TRAINING[claim]
+        value = security.find(metric, "database", "long_training", attack).value
+        if not np.isnan(value):
+            text += f" The verdict depends on our training: after a long training, the result is {value:{unit}}."
     return text

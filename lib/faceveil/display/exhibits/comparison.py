@@ -1,193 +1,210 @@
-"""Schemes side by side: the paper's Table 4 as measurements."""
+"""Exhibits that set the schemes side by side. They are the paper's Table 4 as measurements."""
 
 import json
+from functools import partial
 from itertools import combinations
 from statistics import mode
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from faceveil.attacks import written_for
 from faceveil.benchmark.configuration import Configuration
 from faceveil.benchmark.recognition import Recognition
-from faceveil.display import words
-from faceveil.display.exhibits import Card, Cards, Figure, Table
-from faceveil.display.exhibits.attacks import forgery_threshold
-from faceveil.display.exhibits.cells import attacked, by_features, colours, estimated, naming
-from faceveil.display.exhibits.recognition import misses_target
-from faceveil.display.plots import charts
-from faceveil.display.tables import NOTE, TITLE
+from faceveil.display.exhibits import Exhibits, Figure, Table, Text
+from faceveil.display.exhibits.attacks import forgery_threshold, headline_attacks
+from faceveil.display.exhibits.cells import attacked, by_features, colour, estimated, forgeries, misses_target, naming
+from faceveil.display.plots import plain
+from faceveil.display.plots.bars import Bar, bar_chart
+from faceveil.display.plots.charts import Line, rate_chart
+from faceveil.display.tables import DIFFERENCE, NOTE, RATE, SHARE, TITLE
 from faceveil.display.units import size, target
-from faceveil.schemes import is_built_in
+from faceveil.display.words import (
+    FACE_ALONE,
+    THREATS,
+    WITH_KEY_HOLDER,
+    WITH_TOKEN,
+    features_in_sentence,
+    full_title,
+    listed,
+    needs,
+    scheme_summary,
+    scheme_title,
+)
 from faceveil.schemes.base import Traits
 from faceveil.schemes.scoring import NORMAL
 
 if TYPE_CHECKING:
     from faceveil.result import Result
 
-SECTION = "comparison"
-SHOWN_THREATS = {"database": "data- base", "full_disclosure": "and keys", "scores_only": "scores only"}
-HEADINGS = {
-    words.FACE_ALONE: "Face alone",
-    words.WITH_TOKEN: "With a token",
-    words.WITH_KEY_HOLDER: "With a key holder",
+# The heading of each threat's forgeries in tables, and in the chart
+FORGERIES = {
+    "database": "forgeries accepted, database",
+    "full_disclosure": "forgeries accepted, database and keys",
+    "scores_only": "forgeries accepted, scores only",
 }
+CHART_COLUMNS = ("forged:\ndata-\nbase", "forged:\nand\nkeys", "forged:\nscores\nonly")
+CHART_HEADINGS = {
+    FACE_ALONE: "Face alone",
+    WITH_TOKEN: "With a token",
+    WITH_KEY_HOLDER: "With a key holder",
+}
+NEEDS = {WITH_TOKEN: " It needs a token.", WITH_KEY_HOLDER: " It needs a key holder."}
 GENERIC_ONLY = "generic only"
 
 
-def forgeries(result: Result, configuration: Configuration, threat: str) -> Any:
-    return result.attacks_on(configuration).find("attack_success", threat, "stolen")
-
-
 def attacks_met(result: Result, configuration: Configuration) -> str:
-    """Surviving the generic attacks alone proves little, so a row says which it met."""
-    scheme, kinds = configuration.scheme, []
-    if written_for(scheme):
-        kinds.append("tailored" if is_built_in(type(scheme)) else "its parent's")
-    if Traits.of(scheme).attacks:
+    """Return which kinds of attack a scheme met, since it proves little to survive the generic ones alone."""
+    kinds = []
+    if written_for(configuration.scheme):
+        kinds.append("its parent's" if configuration.is_users else "tailored")
+    if Traits.of(configuration.scheme).attacks:
         kinds.append("its own")
     if result.attacks_on(configuration).arrays["has_extra_attacks"]:
         kinds.append("yours")
-    return words.listed(kinds) or GENERIC_ONLY
+    return listed(kinds) or GENERIC_ONLY
 
 
-def scheme_cards(result: Result) -> Cards:
-    cards = {}
-    for configuration in (recognition.configuration for recognition in result.schemes):
-        need = {words.WITH_TOKEN: " Needs a token.", words.WITH_KEY_HOLDER: " Needs a key holder."}
-        text = words.scheme_summary(configuration.scheme) + need.get(words.needs(configuration.scheme), "")
-        cards[configuration.label] = Card(
-            words.scheme_title(configuration), "", text, colours(result)[configuration.label]
-        )
-    return Cards("schemes", "schemes", list(cards.values()))
+def scheme_texts(result: Result) -> Exhibits:
+    by_title = {scheme_title(each.configuration): each.configuration.scheme for each in result.schemes}
+    for title, scheme in by_title.items():
+        yield Text(title, scheme_summary(scheme) + NEEDS.get(needs(scheme), ""))
 
 
-def overview(result: Result) -> list[Figure]:
-    """One for each feature type."""
-    found, palette = [], colours(result)
-    for title, (baseline, *schemes) in by_features(result.headlines).items():
-        rate = "eer" if np.isnan(baseline.mean("fnmr")) else "fnmr"
-        label = "Unprotected" + "*" * misses_target(baseline)
-        bars = [charts.Bar(label, *baseline.estimate(rate), palette[baseline.configuration.label])]
-        for need, heading in HEADINGS.items():
-            own = [recognition for recognition in schemes if words.needs(recognition.configuration.scheme) == need]
-            bars += [charts.Bar(heading)] if own else []
-            for recognition in sorted(own, key=lambda scheme: np.nan_to_num(scheme.mean(rate), nan=1)):
-                configuration = recognition.configuration
-                shares = [forgeries(result, configuration, threat).value for threat in SHOWN_THREATS]
-                label = words.scheme_title(configuration) + "*" * misses_target(recognition)
-                bars.append(charts.Bar(label, *recognition.estimate(rate), palette[configuration.label], shares))
-        quantity = "genuine rejected" if rate == "fnmr" else "EER"
-        sheet = charts.bars({"": bars}, quantity, list(SHOWN_THREATS.values()), "forgeries accepted")
-        at = f" when {target(result.study.params.fmr)} of impostors may pass (* let in more)" if rate == "fnmr" else ""
-        caption = (
-            f"{title}. Bars: {quantity}{at}. Columns: records that a forgery opens, for a thief of the database, one "
-            "who has all tokens and keys too, and one who has no record but reads the matcher's scores, with any token."
-        )
-        found.append(Figure(SECTION, f"comparison-{baseline.configuration.features}", sheet, caption))
-    return found
+def overview(result: Result) -> Exhibits:
+    """Yield a chart of all schemes for each feature type."""
 
-
-def comparison_table(result: Result) -> Table:
-    rows = []
-    for recognition in result.schemes:
+    def bar(recognition: Recognition, rate: str, shares: list[float]) -> Bar:
         configuration = recognition.configuration
-        row: dict[str, Any] = naming(configuration) | {"needs": words.needs(configuration.scheme)}
-        row |= estimated("EER", recognition.estimate("eer")) | estimated("FNMR", recognition.estimate("fnmr"))
-        row |= {
-            "FMR": recognition.mean("fmr"),
-            "FMR" + NOTE: "misses the target" if misses_target(recognition) else None,
-        }
-        for threat in SHOWN_THREATS:
-            row |= attacked(
-                f"forgeries accepted, {words.THREATS[threat].lower()}", forgeries(result, configuration, threat)
-            )
-        rows.append(row | {"attacks": attacks_met(result, configuration)})
-    caption = (
-        "Error rates are with any token stolen. Forgeries are the worst case over all attacks for each victim; the "
-        f"strongest single attack is named. {forgery_threshold(result)}"
-    )
-    return Table(SECTION, "comparison", pd.DataFrame(rows), "The schemes side by side", caption, len(rows) <= 16)
+        label = scheme_title(configuration) + ("*" if misses_target(recognition) else "")
+        return Bar(label, recognition.estimate(rate), colour(result, configuration), shares)
 
-
-def costs_table(result: Result) -> Table:
-    rows = []
-    for recognition in result.schemes:
-        configuration, baseline = recognition.configuration, result.baseline(recognition.configuration.features)
-        usual = json.loads(mode(recognition.rates.settings))
-        row: dict[str, Any] = naming(configuration)
-        row["EER with one's own token"] = recognition.mean("eer", NORMAL) if len(recognition.scenarios) > 1 else np.nan
-        row |= {
-            "FNMR": recognition.mean("fnmr"),
-            "unprotected FNMR at the same FMR": np.nan
-            if recognition.is_graded
-            else baseline.fnmr_at_fmr_of(recognition),
-        }
-        row |= {
-            "record size": recognition.mean("record_bytes"),
-            "record size" + TITLE: size(recognition.mean("record_bytes")),
-        }
-        row["verification, ms"] = 1000 * float(result.attacks_on(configuration).arrays["verify_seconds"])
-        chosen = ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in usual.items())
-        conflict = "rejects over 5% to keep to the FMR" if recognition.mean("conflict") >= 0.5 else None
-        rows.append(row | {"size chosen most often": chosen or "as given", "size chosen most often" + NOTE: conflict})
-    caption = "With their own token an impostor fails for the token's sake, so that EER says little about the face."
-    return Table(SECTION, "settings", pd.DataFrame(rows).dropna(axis="columns", how="all"), "Sizes and costs", caption)
-
-
-def criteria_table(result: Result) -> Table:
-    rows = []
-    for configuration in (recognition.configuration for recognition in result.schemes):
-        security = result.attacks_on(configuration)
-        for threat, title in words.THREATS.items():
-            rows.append(
-                naming(configuration)
-                | {"threat": threat, "threat" + TITLE: title}
-                | attacked("face recovery", security.find("unsigned_cosine", threat))
-                | attacked("linkability", security.find("linkability", threat))
-                | attacked("forgeries accepted", security.find("attack_success", threat, "stolen"))
-                | attacked("forgeries accepted after renewal", security.find("attack_success", threat, "renewed"))
-            )
-    caption = (
-        "The worst case under each threat. The columns measure what ISO/IEC 24745 and 30136 call irreversibility, "
-        "unlinkability, the success of attacks and renewability. No conformance is claimed."
-    )
-    return Table(SECTION, "criteria", pd.DataFrame(rows), "By threat", caption)
-
-
-def differences_table(result: Result) -> Table | None:
-    rows = []
-    for own in by_features(scheme for scheme in result.headlines if scheme.is_graded).values():
-        for second, first in combinations(own, 2):
-            minus = {"minus": second.configuration.label, "minus" + TITLE: words.full_title(second.configuration)}
-            rows.append(naming(first.configuration) | minus | estimated("EER, in points", first.eer_minus(second)))
-    caption = (
-        "With 95% intervals that resample the same people on both sides. One that holds zero leaves the order open."
-    )
-    return Table(SECTION, "differences", pd.DataFrame(rows), "Paired differences", caption) if rows else None
-
-
-def settings_trade_off(result: Result) -> Figure | None:
-    """For each class that was measured with several settings."""
-    families: dict[tuple[str, str], list[Recognition]] = {}
-    for recognition in result.schemes:
-        kind = type(recognition.configuration.scheme)
-        families.setdefault((recognition.configuration.features, vars(kind).get("title", kind.__name__)), []).append(
-            recognition
+    for features, (baseline, *schemes) in by_features(result.headlines).items():
+        rate = "fnmr"
+        quantity = "genuine rejected"
+        caption = (
+            f"With {features_in_sentence(features)}, the bars show the genuine attempts that are rejected when "
+            f"{target(result.study.params.fmr)} of impostors may pass. A scheme with a * let in more. "
         )
+        if np.isnan(baseline.mean("fnmr")):
+            rate = "eer"
+            quantity = "EER"
+            caption = f"The bars show the EER with {features_in_sentence(features)}. "
+        caption += (
+            "The columns show the records that forgeries open for three thieves. The first has the database, the "
+            "second has the tokens and keys too, and the third has no record but reads the matcher's scores."
+        )
+
+        bars = [bar(baseline, rate, [])]
+        schemes.sort(key=lambda scheme: np.nan_to_num(scheme.mean(rate), nan=1))
+        for need, heading in CHART_HEADINGS.items():
+            if members := [scheme for scheme in schemes if needs(scheme.configuration.scheme) == need]:
+                bars.append(Bar(heading))
+            for scheme in members:
+                bars.append(bar(scheme, rate, [forgeries(result, scheme, threat).value for threat in FORGERIES]))
+        yield Figure(f"comparison-{features}", caption, partial(bar_chart, {"": bars}, quantity, CHART_COLUMNS))
+
+
+def comparison_table(result: Result) -> Exhibits:
+    rows = []
+    for scheme in result.schemes:
+        configuration = scheme.configuration
+        row = naming(configuration) | {"needs": needs(configuration.scheme)}
+        row |= estimated("EER", scheme.estimate("eer"))
+        row |= estimated("FNMR", scheme.estimate("fnmr"))
+        row["FMR"] = scheme.mean("fmr")
+        row["FMR" + NOTE] = "misses the target" if misses_target(scheme) else None
+        for threat, heading in FORGERIES.items():
+            row |= attacked(heading, forgeries(result, scheme, threat))
+        row["attacks"] = attacks_met(result, configuration)
+        rows.append(row)
+    caption = (
+        "The error rates count any token as stolen. For the forgeries, each victim meets the attack that does best "
+        f"against them, and the cell names the strongest single attack. {forgery_threshold(result)}"
+    )
+    units = {"EER": RATE, "FNMR": RATE, "FMR": RATE} | dict.fromkeys(FORGERIES.values(), SHARE)
+    yield Table("comparison", "The schemes side by side", caption, rows, units, most_open_rows=16)
+
+
+def costs_table(result: Result) -> Exhibits:
+    rows = []
+    for scheme in result.schemes:
+        configuration = scheme.configuration
+        row = naming(configuration)
+        row["record size"] = scheme.mean("record_bytes")
+        row["record size" + TITLE] = size(row["record size"])
+        row["verification, ms"] = 1000 * float(result.attacks_on(configuration).arrays["verify_seconds"])
+        usual = json.loads(mode(scheme.rates.settings))
+        settings = [f"{key.replace('_', ' ')} {value}" for key, value in usual.items()]
+        row["size chosen most often"] = ", ".join(settings) or "as given"
+        if scheme.mean("conflict") >= 0.5:
+            row["size chosen most often" + NOTE] = "rejects over 5% to keep to the FMR"
+        row["FNMR"] = scheme.mean("fnmr")
+        if not scheme.is_graded:
+            row["unprotected FNMR at the same FMR"] = result.baseline(configuration.features).fnmr_at_fmr_of(scheme)
+        if len(scheme.scenarios) > 1:
+            row["EER with one's own token"] = scheme.mean("eer", NORMAL)
+        rows.append(row)
+    caption = (
+        "The size of a record and the time of a verification are for one person. An impostor who uses their own token "
+        "fails because of the token, so an EER with one's own token says little about the face."
+    )
+    units = {"FNMR": RATE, "unprotected FNMR at the same FMR": RATE, "EER with one's own token": RATE}
+    yield Table("settings", "Sizes and costs", caption, rows, units)
+
+
+def criteria_table(result: Result) -> Exhibits:
+    rows = []
+    for security in headline_attacks(result):
+        for threat, title in THREATS.items():
+            row = naming(security.configuration) | {"threat": threat, "threat" + TITLE: title}
+            row |= attacked("face recovery", security.find("unsigned_cosine", threat))
+            row |= attacked("linkability", security.find("linkability", threat))
+            row |= attacked("forgeries accepted", security.find("attack_success", threat, "stolen"))
+            row |= attacked("forgeries accepted after renewal", security.find("attack_success", threat, "renewed"))
+            rows.append(row)
+    caption = (
+        "Each cell is the worst case under its threat. The columns measure what ISO/IEC 24745 and 30136 call "
+        "irreversibility, unlinkability, the success of attacks and renewability. No conformance is claimed."
+    )
+    units = {"forgeries accepted": SHARE, "forgeries accepted after renewal": SHARE}
+    yield Table("criteria", "By threat", caption, rows, units)
+
+
+def differences_table(result: Result) -> Exhibits:
+    rows = []
+    for graded in by_features([scheme for scheme in result.headlines if scheme.is_graded]).values():
+        for other, scheme in combinations(graded, 2):
+            minus = {"minus": other.configuration.label, "minus" + TITLE: full_title(other.configuration)}
+            rows.append(naming(scheme.configuration) | minus | estimated("difference in EER", scheme.eer_minus(other)))
+    caption = (
+        "Each difference is in percentage points. Its 95% interval resamples the same people for both schemes. If the "
+        "interval holds zero, the data does not say which scheme is the more accurate."
+    )
+    if rows:
+        yield Table("differences", "Paired differences", caption, rows, {"difference in EER": DIFFERENCE})
+
+
+def settings_trade_off(result: Result) -> Exhibits:
+    """Yield a figure with a panel for each class of scheme that was measured with several settings."""
+    families: dict[str, list[Recognition]] = {}
+    for scheme in result.schemes:
+        kind = type(scheme.configuration.scheme)
+        title = f"{vars(kind).get('title', kind.__name__)}, {features_in_sentence(scheme.configuration.features)}"
+        families.setdefault(title, []).append(scheme)
+
     panels = {}
-    for (features, family), members in families.items():
+    for title, members in families.items():
         if len(members) > 1:
-            rate, rows = "eer" if members[0].is_graded else "fnmr", {}
-            for recognition in members:
-                label = recognition.configuration.label
-                rows[label.partition(" ")[2] if "=" in label else label] = {rate.upper(): recognition.mean(rate)} | {
-                    f"forgeries accepted, {words.THREATS[threat].lower()}": forgeries(
-                        result, recognition.configuration, threat
-                    ).value
-                    for threat in ("database", "full_disclosure")
-                }
-            panels[f"{family}, {words.features_in_sentence(features)}"] = pd.DataFrame(rows).T
-    caption = "What each setting costs in accuracy, and what it resists."
-    return Figure(SECTION, "settings_trade_off", charts.trade_off(panels, "setting"), caption) if panels else None
+            labels = [plain(scheme.configuration.label) for scheme in members]
+            settings = [label.partition(" ")[2] if "=" in label else label for label in labels]
+            rate = "eer" if members[0].is_graded else "fnmr"
+            series = {rate.upper(): [scheme.mean(rate) for scheme in members]}
+            for threat in ("database", "full_disclosure"):
+                series[FORGERIES[threat]] = [forgeries(result, scheme, threat).value for scheme in members]
+            panels[title] = [Line(name, settings, rates, style="o-") for name, rates in series.items()]
+    if panels:
+        draw = partial(rate_chart, panels, legend_columns=1, xlabel="setting", xmargin=0.2, ylim=(0, 1))
+        yield Figure(
+            "settings_trade_off", "The lines show the errors of each setting, and the forgeries that it accepts.", draw
+        )

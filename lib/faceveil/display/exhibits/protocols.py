@@ -1,6 +1,7 @@
-"""Identification, pairs and groups."""
+"""Exhibits of identification, of pairs and of groups."""
 
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -8,115 +9,104 @@ import pandas as pd
 from faceveil.benchmark.identification import FALSE_ALARM_RATES, RANKS
 from faceveil.benchmark.recognition import Recognition
 from faceveil.core.metrics import Estimate
-from faceveil.display import words
-from faceveil.display.exhibits import Figure, Table
-from faceveil.display.exhibits.cells import attacked, by_features, colours, estimated, naming
-from faceveil.display.exhibits.recognition import panels_of
-from faceveil.display.plots import charts, curves
+from faceveil.display.exhibits import Exhibits, Figure, Table
+from faceveil.display.exhibits.cells import attacked, colour, curve_panels, estimated, naming
+from faceveil.display.plots.bars import Bar, bar_chart
+from faceveil.display.plots.charts import rate_chart
+from faceveil.display.tables import RATE
 from faceveil.display.units import target
+from faceveil.display.words import THREATS, features_title, scheme_title
 
 if TYPE_CHECKING:
     from faceveil.result import Result
 
-SECTION = "protocols"
+
+def identification(result: Result) -> Exhibits:
+    graded = [recognition for recognition in result.headlines if recognition.is_graded]
+    columns = {"rank 1": "rank1", "rank 5": "rank5"}
+    columns |= {f"missed at {target(rate)} false alarms": f"fnir_at_{rate:g}" for rate in FALSE_ALARM_RATES}
+    rows = []
+    for recognition in graded:
+        splits = _rows(recognition, "identification")
+        means = {heading: splits[column].mean() for heading, column in columns.items()}
+        rows.append(naming(recognition.configuration) | means)
+    records = round(splits.gallery.mean())
+    ranks = range(1, RANKS + 1)
+
+    def points(recognition: Recognition) -> Any:
+        return ranks, _rows(recognition, "identification")[[f"rank{rank}" for rank in ranks]].mean()
+
+    search = f"Each probe is searched among {records:,} records, with any token stolen."
+    panels = curve_panels(result, graded, points)
+    draw = partial(rate_chart, panels, xlabel="rank", ylabel="owner found", xticks=[1, 5, 10, 15, 20])
+    yield Figure("cmc", f"{search} A CMC curve shows how often its owner is found within each rank.", draw)
+    caption = f"{search} A false alarm is a search for a stranger that finds someone."
+    yield Table("identification", "Identification", caption, rows, dict.fromkeys(columns, RATE))
 
 
-def identification(result: Result) -> list[Figure | Table]:
-    graded, palette = [recognition for recognition in result.headlines if recognition.is_graded], colours(result)
-    means = {scheme.configuration: _rows(scheme, "identification").mean(numeric_only=True) for scheme in graded}
-    ranks, panels, rows = np.arange(1, RANKS + 1), {}, []
-    for title, own in panels_of(graded).items():
-        panels[title] = [
-            curves.Line(
-                words.scheme_title(configuration),
-                ranks,
-                means[configuration][[f"rank{rank}" for rank in ranks]].to_numpy(),
-                palette[configuration.label],
-                "--" if configuration.is_baseline else "-",
-            )
-            for configuration in (recognition.configuration for recognition in own)
-        ]
-    for configuration, mean in means.items():
-        missed = {f"missed at {target(rate)} false alarms": mean[f"fnir_at_{rate:g}"] for rate in FALSE_ALARM_RATES}
-        rows.append(naming(configuration) | {"rank 1": mean.rank1, "rank 5": mean.rank5} | missed)
-    search = f"Each probe is searched among {mean.gallery:,.0f} records, with any token stolen"
-    return [
-        Figure(SECTION, "cmc", curves.cmc(panels), f"{search}: how often its owner is within each rank (CMC curves)."),
-        Table(
-            SECTION,
-            "identification",
-            pd.DataFrame(rows).dropna(axis="columns", how="all"),
-            "Identification",
-            f"{search}. A false alarm is a search for a stranger that finds someone.",
-        ),
-    ]
-
-
-def pair_accuracy(result: Result) -> Table | None:
+def pair_accuracy(result: Result) -> Exhibits:
     if result.study.pairs is None:
-        return None
+        return
     rows = []
     for recognition in result.headlines:
         folds = _rows(recognition, "pairs").accuracy
-        rows.append(
-            naming(recognition.configuration) | {"accuracy": folds.mean(), "accuracy, standard error": folds.sem()}
-        )
+        cells = {"accuracy": folds.mean(), "accuracy, standard error": folds.sem()}
+        rows.append(naming(recognition.configuration) | cells)
     caption = (
-        f"The mean over {len(folds)} folds of {len(result.study.pairs.same):,} pairs in all, with any token stolen. "
-        "Each fold is judged by a fit and a threshold from the others."
+        f"The accuracy is the mean over {len(folds)} folds, which hold {len(result.study.pairs.same):,} pairs in all. "
+        "Each fold is judged with a fit and a threshold from the other folds, and any token counts as stolen."
     )
-    return Table(SECTION, "pairs", pd.DataFrame(rows), "Accuracy on pairs", caption)
+    yield Table("pairs", "Accuracy on pairs", caption, rows, dict.fromkeys(cells, RATE))
 
 
-def group_rates(result: Result) -> list[Figure | Table]:
+def group_rates(result: Result) -> Exhibits:
     if result.groups.empty:
-        return []
-    rows, found, palette = [], [], colours(result)
+        return
+    rows = []
+    panels: dict[str, dict[str, list[Bar]]] = {"fmr": {}, "fnmr": {}}
     for recognition in result.headlines:
+        configuration = recognition.configuration
         for group in recognition.analyses["groups"].to_dict("records"):
-            row = naming(recognition.configuration) | {"group": group["group"], "people": group["people"]}
-            rows.append(row | estimated("FMR", _estimate(group, "fmr")) | estimated("FNMR", _estimate(group, "fnmr")))
-    is_measured = any(not np.isnan(row["FMR"]) for row in rows)
-    for rate, quantity in (("fmr", "FMR within the group"), ("fnmr", "FNMR")) if is_measured else ():
-        panels: dict[str, list[charts.Bar]] = {}
-        for title, own in by_features(result.headlines).items():
-            for recognition in own:
-                name, colour = words.scheme_title(recognition.configuration), palette[recognition.configuration.label]
-                for group in recognition.analyses["groups"].to_dict("records"):
-                    bar = charts.Bar(name, *_estimate(group, rate), colour)
-                    panels.setdefault(f"{title}: {group['group']}", []).append(bar)
-        caption = f"{quantity} for each group, at the one threshold that all share, with 95% intervals."
-        found.append(Figure(SECTION, f"groups-{rate}", charts.bars(panels, quantity), caption))
-    caption = "At the common threshold, with 95% intervals. Impostors count within a group, where faces are most alike."
-    caption += "" if is_measured else " There were too few people to set that threshold."
-    return [*found, Table(SECTION, "groups", pd.DataFrame(rows), "Error rates by group", caption)]
+            row = naming(configuration) | {"group": group["group"], "people": group["people"]}
+            title = f"{features_title(configuration.features)}: {group['group']}"
+            for rate in panels:
+                estimate = Estimate(group[rate], group[f"{rate}_low"], group[f"{rate}_high"])
+                row |= estimated(rate.upper(), estimate)
+                bar = Bar(scheme_title(configuration), estimate, colour(result, configuration))
+                panels[rate].setdefault(title, []).append(bar)
+            rows.append(row)
+
+    caption = (
+        "All groups share one threshold, and each rate has its 95% interval. The FMR counts impostors from the same "
+        "group, where faces are most alike."
+    )
+    if result.groups.fmr.isna().all():
+        caption += " There were too few people to set that threshold."
+    else:
+        for rate in panels:
+            yield Figure(f"groups-{rate}", caption, partial(bar_chart, panels[rate], rate.upper()))
+    yield Table("groups", "Error rates by group", caption, rows, {"FMR": RATE, "FNMR": RATE})
 
 
-def group_leaks(result: Result) -> Table | None:
+def group_leaks(result: Result) -> Exhibits:
     rows = []
     for security in result.securities:
-        configuration = security.configuration
-        plain = security.find("unprotected_group_auc", "database", attack="plain_features")
-        if not np.isnan(plain.value):
-            row = naming(configuration) | {"AUC, unprotected": plain.value}
-            for threat, title in words.THREATS.items():
+        unprotected = security.find("unprotected_group_auc", "database", attack="plain_features").value
+        if not np.isnan(unprotected):
+            row = naming(security.configuration) | {"AUC, unprotected": unprotected}
+            for threat, title in THREATS.items():
                 row |= attacked(f"AUC, {title.lower()}", security.find("group_auc", threat))
             rows.append(row)
     caption = (
-        "The AUC is the chance that a classifier, trained on other people, ranks a member of a group above a "
-        "non-member: 0.5 is a guess, and 1 is certainty. Chance is what one in a hundred reaches on shuffled labels."
+        "A classifier that was trained on other people guesses each record's group. The AUC is how often it ranks a "
+        "member of the group above a non-member: 0.5 is a blind guess, and 1 is certainty. Chance is the AUC that one "
+        "classifier in a hundred reaches on shuffled labels."
     )
-    return (
-        Table(SECTION, "group_leaks", pd.DataFrame(rows), "Whether a record gives its group away", caption)
-        if rows
-        else None
-    )
+    if rows:
+        yield Table("group_leaks", "Whether a record gives its group away", caption, rows)
 
 
-def _rows(recognition: Recognition, protocol: str) -> pd.DataFrame:
-    table = recognition.analyses[protocol]
+def _rows(recognition: Recognition, analysis: str) -> pd.DataFrame:
+    """Return the rows of an analysis for the scenario in which any token is stolen."""
+    table = recognition.analyses[analysis]
     return table[table.scenario == recognition.face_alone]
-
-
-def _estimate(row: dict[str, float], rate: str) -> Estimate:
-    return Estimate(row[rate], row[f"{rate}_low"], row[f"{rate}_high"])

@@ -1,58 +1,79 @@
-"""Sliders. A move looks up what is known already and redraws a few shapes, within a frame or two."""
+"""Explorers are the notebooks' sliders. A move looks up what was measured and redraws a few shapes."""
 
-from base64 import b64encode
-from collections.abc import Sequence
 from typing import Any
 
 import ipywidgets
 from IPython.display import display
 
-STYLE: dict[str, Any] = {"style": {"description_width": "90px"}, "layout": {"width": "96%", "max_width": "640px"}}
+from faceveil.benchmark.recognition import Recognition
+from faceveil.display.exhibits.cells import by_features
+from faceveil.display.words import features_title
+
+STYLE = {"style": {"description_width": "90px"}, "layout": {"width": "96%", "max_width": "640px"}}
 STILL_NOTE = "<p><i>This is a still picture. To get its sliders, run this notebook's cells from the top.</i></p>"
 
 
 class Explorer:
-    """Controls above a line of numbers and a picture. Subclasses say what to draw."""
+    """Controls above a line of numbers and a picture. Every explorer can choose the feature type and template size."""
 
-    def __init__(self, controls: Sequence[Any]) -> None:
-        self.numbers, self.picture = ipywidgets.HTML(), ipywidgets.HTML()
-        self.numbers.add_class("faceveil-numbers")
-        self._box, self._adjusting = ipywidgets.VBox([*controls, self.numbers, self.picture]), False
-        self._adjust(None)
+    def __init__(self, recognitions: list[Recognition]) -> None:
+        self.recognitions = by_features(recognitions)
+        self.features = dropdown("features")
+        self.size = slider("template size")
+        self.numbers = ipywidgets.HTML().add_class("faceveil-numbers")
+        self.picture = ipywidgets.HTML()
+        offer(self.features, {name: features_title(name) for name in self.recognitions})
+
+    def start(self, *controls: Any) -> None:
+        """Lay these controls out, draw once, and draw again whenever one of them moves."""
+        self._box = ipywidgets.VBox([*controls, self.numbers, self.picture])
+        self._is_drawing = False
+        self._redraw(None)
         for control in controls:
-            control.observe(lambda change: self._adjust(change.owner), "value")
+            control.observe(lambda change: self._redraw(change.owner), "value")
 
-    def follow(self, moved: Any) -> None:
-        """Bring the other controls into line with the one that was moved, and draw."""
+    def draw(self, moved: Any) -> None:
+        """Bring the other controls into line with the one that was moved, and fill in `numbers` and `picture`."""
         raise NotImplementedError
 
-    def _adjust(self, moved: Any) -> None:
-        if not self._adjusting:
-            self._adjusting = True
-            try:
-                self.follow(moved)
-            finally:
-                self._adjusting = False
+    def choose_shape(self, shapes: list[Recognition]) -> Recognition:
+        """Offer these shapes of one scheme, and return the one that is nearest to where the size slider was."""
+        by_side = {shape.configuration.p or 0: shape for shape in reversed(shapes)}
+        side = next(side for side, shape in by_side.items() if shape.configuration.is_headline)
+        if side and (wanted := self.size.value):
+            side = min(by_side, key=lambda side: max(side / wanted, wanted / side))
+        offer(self.size, {side: f"{side}×{side}" for side in by_side}, side)
+        return by_side[side]
+
+    def _redraw(self, moved: Any) -> None:
+        if self._is_drawing:  # `draw` moves the other controls, which must not start it again
+            return
+        self._is_drawing = True
+        try:
+            self.draw(moved)
+        finally:
+            self._is_drawing = False
 
     def _ipython_display_(self) -> None:
-        """Beside the widget goes a still picture, which is all that a saved notebook keeps."""
+        """Show the widget together with a still picture, which is all that a saved notebook keeps."""
         still = f'<p class="mathjax_ignore">{self.numbers.value}</p>{self.picture.value}{STILL_NOTE}'
         display(self._box._repr_mimebundle_() | {"text/html": still, "text/plain": type(self).__name__}, raw=True)
 
 
-def offer(control: Any, options: Sequence[tuple[str, Any]], value: Any) -> None:
-    """Set a control's options and its value at once. One with nothing to choose from is hidden."""
+def dropdown(description: str) -> Any:
+    return ipywidgets.Dropdown(description=description, **STYLE)
+
+
+def slider(description: str) -> Any:
+    return ipywidgets.SelectionSlider(options=[0], description=description, **STYLE)
+
+
+def offer(control: Any, labels: dict[Any, str], value: Any = None) -> None:
+    """Give a control these values with their labels, and set it to `value` or, if that is none of them, to the first.
+
+    A control with nothing to choose from is hidden.
+    """
     with control.hold_sync():
-        if tuple(options) != tuple(control.options):
-            control.options = tuple(options)
-        control.value = value
-    control.layout.display = None if len(options) > 1 else "none"
-
-
-def nearest(sizes: Sequence[int], wanted: int) -> int:
-    return min(sizes, key=lambda size: max(size / wanted, wanted / size))
-
-
-def image(content: bytes, kind: str, width: int) -> str:
-    """It shrinks with a narrow window."""
-    return f'<img src="data:image/{kind};base64,{b64encode(content).decode()}" style="width:{width}px;max-width:100%">'
+        control.options = tuple((label, option) for option, label in labels.items())
+        control.value = value if value in labels else next(iter(labels))
+    control.layout.display = None if len(labels) > 1 else "none"

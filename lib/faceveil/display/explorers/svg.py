@@ -1,21 +1,22 @@
-"""The little SVG that the sliders need: matplotlib takes too long for each move."""
+"""The little SVG that the sliders need, since matplotlib takes too long for each move.
 
+Coordinates are shares of a panel's width and height, and count from its lower left corner.
+"""
+
+from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
+from typing import Any
 
-from faceveil.core.arrays import Array
-from faceveil.display.explorers import image
+import numpy as np
 
-WIDTH, HEIGHT, MARGIN = 270, 170, 42
-
-
-def points(x: Array, y: Array) -> str:
-    """From shares of the panel's width and height."""
-    return " ".join(f"{across * WIDTH:.1f},{(1 - up) * HEIGHT:.1f}" for across, up in zip(x, y, strict=True))
+WIDTH = 270
+HEIGHT = 170
 
 
-def line(x: Array, y: Array, colour: str) -> str:
-    return f'<polyline points="{points(x, y)}" fill="none" stroke="{colour}" stroke-width="2"/>'
+def line(x: Any, y: Any, colour: str, fill: str = "none") -> str:
+    points = " ".join(f"{across * WIDTH:.1f},{(1 - up) * HEIGHT:.1f}" for across, up in zip(x, y, strict=True))
+    return f'<polyline points="{points}" stroke="{colour}" stroke-width="2" fill="{fill}" fill-opacity=".6"/>'
 
 
 def dot(x: float, y: float, colour: str) -> str:
@@ -26,15 +27,21 @@ def text(x: float, y: float, words: str, colour: str = "#333") -> str:
     return f'<text x="{x * WIDTH:.0f}" y="{(1 - y) * HEIGHT:.0f}" fill="{colour}">{escape(words)}</text>'
 
 
-def panel(content: str, label: str, x_ticks: Sequence[str], y_ticks: Sequence[str] = ()) -> str:
-    labels = [text(0.5, -0.2, label)]
-    labels += [text(place / max(1, len(x_ticks) - 1), -0.09, tick) for place, tick in enumerate(x_ticks)]
-    labels += [text(-0.08, place / (len(y_ticks) - 1) - 0.02, tick) for place, tick in enumerate(y_ticks)]
-    width, height = WIDTH + MARGIN + 22, HEIGHT + MARGIN + 22
+def panel(content: str, x_label: str, x_ticks: Sequence[str], *, has_rates: bool = True) -> str:
+    """Return the HTML of a framed panel, with evenly spaced ticks and, if it `has_rates`, a y axis in per cent."""
+    content += text(0.5, -0.2, x_label)
+    for across, tick in zip(np.linspace(0, 1, len(x_ticks)), x_ticks, strict=True):
+        content += text(across, -0.09, tick)
+    if has_rates:
+        content += "".join(text(-0.08, rate - 0.02, f"{rate:.0%}") for rate in (0, 0.5, 1))
     source = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-size="12" '
-        'font-family="sans-serif" text-anchor="middle"><rect width="100%" height="100%" fill="white"/>'
-        f'<g transform="translate({MARGIN} 22)">'
-        f'<rect width="{WIDTH}" height="{HEIGHT}" fill="none" stroke="#999"/>{content}{"".join(labels)}</g></svg>'
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="-42 -22 334 234" font-size="12" font-family="sans-serif" '
+        'text-anchor="middle"><rect x="-42" y="-22" width="100%" height="100%" fill="white"/>'
+        f'<rect width="{WIDTH}" height="{HEIGHT}" fill="none" stroke="#999"/>{content}</svg>'
     )
-    return image(source.encode(), "svg+xml", width)
+    return image(source.encode(), "svg+xml", 334)
+
+
+def image(content: bytes, kind: str, width: int) -> str:
+    """Return the HTML of a picture that shrinks with a narrow window."""
+    return f'<img src="data:image/{kind};base64,{b64encode(content).decode()}" style="width:{width}px;max-width:100%">'
