@@ -83,12 +83,56 @@ def test_every_form_of_labelled_file_gives_the_same_scores(saved, text):
         lambda values: "my scores\n" + plain(values).replace(".", ","),
         lambda values: ",".join(map(str, values)),
         lambda values: "  ".join(map(str, values)),
+        lambda values: "".join(f"e{row} t{row} {value}\n" for row, value in enumerate(values)),
+        lambda values: "".join(f"photo {value}\n".replace(".", ",") for value in values),
         lambda values: "file,similarity\n" + "".join(f"{row}.jpg,{value}\n" for row, value in enumerate(values)),
     ],
 )
 def test_every_form_of_plain_list_gives_the_same_scores(saved, form):
     found = read_scores(saved(form(GENUINE), form(IMPOSTOR)))
     assert list(zip(found.is_genuine, found.scores, strict=True)) == LABELLED
+
+
+@pytest.mark.parametrize(
+    ("header", "form", "columns", "has_people"),
+    [
+        ("", lambda label, score: f"e t {score} {['nontarget', 'target'][label]}", "column 3.*column 4", False),
+        ("", lambda label, score: f"e t {label} {score}", "column 4.*column 3", False),
+        ("", lambda label, score: f"ann {['bo', 'ann'][label]} 1.png {score}", "4.*column 1 and column 2", True),
+        ("", lambda label, score: f"ann m {['bo', 'ann'][label]} 1.png {score}", "5.*column 1 and column 3", True),
+        ("file1,file2,is_same,score\n", lambda label, score: f"a,b,{label},{score}", "'score'.*'is_same'", False),
+    ],
+    ids=["Kaldi", "SpeechBrain", "bob's four", "bob's five", "is_same"],
+)
+def test_the_layouts_of_other_tools_are_read_and_their_columns_told(saved, scores, header, form, columns, has_people):
+    files = saved(header + lines(form))
+    assert re.search(rf"(?s)4 genuine and 4 impostor.*{columns}.*EER 25\.0000%", scores(*files))
+    assert (read_scores(files).people is not None) == has_people
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("truth,score,match\n" + lines(lambda label, score: f"{label},{score},{score > 0.5}"), "--label truth"),
+        ("GT;Cos sim\n" + lines(lambda label, score: f"{label};{score}"), "--label GT --score Cos_sim"),
+        (lines(lambda label, score: f"{score > 0.5} {score} {label} 7 x"), "--label 3 --score 2"),
+        ("a,b,c,d\n" + lines(lambda label, score: f"{label},x,{score > 0.5},{score}"), "--label 1 --score 4"),
+    ],
+)
+def test_the_user_can_name_the_columns(saved, scores, text, options):
+    assert "EER 25.0000%" in scores(*saved(text), *options.split())
+
+
+def test_the_user_settles_whether_a_comma_parts_two_columns(saved):
+    files = saved("1,90\n1,80\n", "0,60\n0,40\n")
+    assert list(read_scores(files, score="1").scores) == [1.9, 1.8, 0.6, 0.4]
+    assert list(read_scores(files, score="2").scores) == [90, 80, 60, 40]
+    assert list(read_scores(saved("1,90\n1,08\n", "0\n0\n5\n")).scores) == [1.9, 1.08, 0, 0, 5]
+
+
+def test_spellings_of_an_id_are_one_person(saved):
+    files = saved("bio_ref_subject_id,probe_subject_id,score\na b,A\xa0b,0.9\na b,c,0.1\n")
+    assert list(read_scores(files).is_genuine) == [True, False]
 
 
 def test_a_long_row_vector_and_ids_that_look_like_comments_are_read(saved):
@@ -124,6 +168,14 @@ def test_it_says_which_way_round_it_read_the_scores_and_what_it_left_out(saved, 
         (["nan\n", "0.1\n"], "no genuine score"),
         (["1 0.5\n0 0.4\n", "0.1\n"], "no list of scores"),
         ([b"\xff\xfe1\x00"], "not UTF-8"),
+        (["truth,score,match\n1,0.9,1\n0,0.6,1\n0,0.1,0\n"], "['truth', 'match'] says which scores are genuine"),
+        (["a,b,decision,cosine\nx,y,1,0.9\nx,z,0,0.1\n"], "--score and --label"),
+        (["1,90\n1,80\n", "0,60\n0,40\n"], "'1,90' may be one score or two columns"),
+        (["0,90\n1,80\n", "0,60\n1,40\n"], "'1,80' may be one score or two columns"),
+        ([",0\n0,90\n1,80\n", ",0\n0,60\n1,40\n"], "the header that pandas writes"),
+        (["0\n0.9\n0.8\n", "0\n0.1\n0.2\n"], "the header that pandas writes"),
+        (["0,1\n1,0.9\n0,0.1\n"], "the header that pandas writes"),
+        (["0,53\n1,02\n0,87\n1,10\n"], "one list of scores with decimal commas"),
         (["1\n", "2\n", "3\n"], "got 3 score files"),
     ],
 )

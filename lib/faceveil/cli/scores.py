@@ -16,6 +16,10 @@ def add_commands(commands: Any) -> None:
         "files", nargs="+", type=Path, metavar="FILE", help="one with labels, or the genuine and then the impostor file"
     )
     scores.add_argument("--out", type=Path, metavar="DIR", help="write rates.csv, rates.tex, det.pdf and det.png here")
+    for option, content in (("--score", "scores"), ("--label", "labels")):
+        scores.add_argument(
+            option, default="", metavar="COLUMN", help=f"the column of the {content}, by its name or its number from 1"
+        )
     way = scores.add_mutually_exclusive_group()
     way.add_argument("--similarity", action="store_const", const=True, help="higher scores are more alike")
     way.add_argument(
@@ -28,7 +32,7 @@ def _scores(options: argparse.Namespace) -> None:
     from faceveil.data.score_files import read_scores
     from faceveil.display import score_rates as display
 
-    comparisons = read_scores(options.files)
+    comparisons = read_scores(options.files, options.score, options.label)
     rated = rate_scores(comparisons, options.similarity)
     if options.out:
         _write(options.out, files := display.files(rated))

@@ -29,7 +29,9 @@ GENUINE_LABEL = re.compile(r"(?i)\+?1([.,]0*(e\+0+)?)?|genuine|true|yes|same|mat
 IMPOSTOR_LABEL = re.compile(r"(?i)(0|-1)([.,]0*(e\+0+)?)?|impost[oe]r|false|no|different|non[-_ ]?(match|mated|target)")
 SUBJECT_COLUMNS = ("subject", "subjects", "subject_id", "person", "person_id", "identity", "name", "label", "class")
 
-type Layout = tuple[str, ...]  # The names of the columns of a table that has no header.
+# A layout names the columns of a table that has no header. Under "score" a cell must be a number, under "label" it must
+# be a label, and under "id" it must be one word that is neither. Under any other name it may be anything.
+type Layout = tuple[str, ...]
 
 
 class Table(NamedTuple):
@@ -155,6 +157,11 @@ def is_number(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell) or NO_NUMBER.fullmatch(cell))
 
 
+def is_label(cell: str) -> bool:
+    """Return whether `Table.labels` can read this cell."""
+    return bool(GENUINE_LABEL.fullmatch(cell) or IMPOSTOR_LABEL.fullmatch(cell))
+
+
 def _top_rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Yield the line's number and the cells of each of the first rows, without any empty cells at the row's end."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -191,11 +198,18 @@ def _find_layout(lines: list[str], layouts: Sequence[Layout]) -> _Start | None:
 
 
 def _fits(layout: Layout, cells: list[str]) -> bool:
-    """Return whether a row has the layout's width, a number under "score" and a label under "label"."""
-    row = dict(zip(layout, cells, strict=False))
-    label = row.get("label", "1")
-    is_label = bool(GENUINE_LABEL.fullmatch(label) or IMPOSTOR_LABEL.fullmatch(label))
-    return len(cells) == len(layout) and is_label and is_number(row.get("score", "0"))
+    return len(cells) == len(layout) and all(map(_suits, layout, cells, strict=True))
+
+
+def _suits(column: str, cell: str) -> bool:
+    match column:
+        case "score":
+            return is_number(cell)
+        case "label":
+            return is_label(cell)
+        case "id":
+            return not (is_number(cell) or is_label(cell) or " " in cell)
+    return True
 
 
 def _check_widths(path: Path, lines: list[str], start: _Start) -> None:
