@@ -48,6 +48,23 @@ def test_a_table_gets_ten_folds_that_each_hold_both_kinds(tmp_path, samples, hea
     assert set(pairs.fold[pairs.same]) == set(pairs.fold[~pairs.same]) == set(range(10))
 
 
+@pytest.mark.parametrize(
+    ("header", "form"),
+    [
+        ("", "{0} {1} {2}"),
+        ("", "{2} {0} {1}"),
+        ("img1,img2,label\n", "{0},{1},{2}"),
+        ("", "{0} {3}\n{1} {3}"),
+        ("", "{0},{1},{4}"),
+    ],
+    ids=["spaces", "VoxCeleb", "label", "CALFW", "words"],
+)
+def test_the_layouts_of_other_lists_are_read(tmp_path, samples, header, form):
+    rows = [("ann/1.jpg", "ann/3.jpg", 1, 7, "same"), ("ann/3.jpg", "bo/1.jpg", 0, 0, "different")] * 10
+    pairs = read_pairs(written(tmp_path, header + "\n".join(form.format(*row) for row in rows)), samples)
+    assert np.array(pairs[:3]).T.tolist() == [[0, 1, True], [1, 2, False]] * 10
+
+
 def test_a_table_may_give_its_folds(tmp_path, samples):
     text = ",fold,file2,file1,same\n0,10,ann/3,ann/1,1\n1,2,bo/1,ann/1,0\n"
     pairs = read_pairs(written(tmp_path, text), samples)
@@ -63,6 +80,11 @@ def test_a_table_may_give_its_folds(tmp_path, samples):
         ("file,file,same\nann/1,ann/3,maybe\n", "line 2: 'maybe' is no label"),
         ("file,file,same\nann/1,ann/3\n", "line 2 has 2 cells"),
         ("file,file,same\nann/1,ann/3,1\n", "too few pairs"),
+        ("ann/1,ann/3,1\nann/1,bo/1,1\n", "line 2: the label contradicts the data.*'ann' and 'bo'"),
+        ("ann/1,ann/3,0\n", "line 1: the label contradicts"),
+        ("ann/1,faces/ann/1.jpg,1\n", "line 1 pairs a photo with itself"),
+        ("ann/1 1\nann/3 1\nann/1 1\nbo/1 0\n", "line 3: a pair takes two lines"),
+        ("ann/1 1\nann/3 1\nann/1 0\n", "line 3: a pair takes two lines"),
         ("10 300\nann 1 3\n", "promises 6000"),
         ("1 1\nann 1 3\nann bo\n", "line 3 is neither"),
         ("file,file,same\n", "no pairs"),

@@ -1,9 +1,10 @@
-"""Read a fixed list of pairs of photos to compare: LFW's pairs.txt, or a table of `file1, file2, same`."""
+"""Read a fixed list of pairs of photos to compare: LFW's, VoxCeleb's or CALFW's, or a table of `file1, file2, same`."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import batched
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -13,11 +14,17 @@ from faceveil.core.arrays import Array, Arrays
 from faceveil.core.errors import FaceveilError
 from faceveil.data.listing import NEVER_SAMPLES
 from faceveil.data.samples import Samples
-from faceveil.data.tables import read_lines, read_table
+from faceveil.data.tables import Table, read_lines, read_table
 
 FOLDS = 10
 SAME_COLUMNS = ("same", "is_same", "issame", "match", "label")
-LAYOUTS = [("file1", "file2", "label"), ("file1", "file2", "label", "fold")]
+CALFW = ("file", "score")  # A pair takes two lines, each with a number that is 0 if the pair shows two people.
+LAYOUTS = [
+    ("file1", "file2", "label"),
+    ("file1", "file2", "label", "fold"),
+    ("label", "file1", "file2"),  # VoxCeleb
+    CALFW,
+]
 LFW_COUNTS = re.compile(r"\s*(\d+\s+)?\d+\s*")  # The number of folds, and of the pairs of each kind in a fold.
 LFW_PAIR = re.compile(r"\s*(\S+)\s+(\d+)\s+(?:(\S+)\s+)?(\d+)\s*")  # Either "ann 1 4" or "ann 1 bo 2".
 
@@ -57,46 +64,58 @@ def read_pairs(path: str | Path, samples: Samples) -> Pairs:
         raise FaceveilError(f"{path} lists no pairs: add a row for each")
     if not any(samples.files):
         raise FaceveilError(f"{path} names photos, but the embeddings do not: add a 'files' array or 'file' column")
-    rows_by_name = _rows_by_name(samples.listing)
-
-    def row_of(line: int, file: str) -> int:
-        """Return the row of the photo that has this path, or whose path is longer or shorter at its start."""
-        endings = _endings(file)
-        whole_paths = [f"/{ending}" for ending in endings]
-        for name in (whole_paths[0], endings[0], *whole_paths):
-            if rows := rows_by_name.get(name):
-                if len(rows) > 1:
-                    raise FaceveilError(f"{path}, line {line}: several photos are called {file!r}; give its whole path")
-                return min(rows)
-        raise FaceveilError(
-            f"{path}, line {line}: the data has no photo {file!r} (its photos have names like "
-            f"'{samples.files[0]}'); add the photo or remove the pair"
-        )
-
-    first = np.array([row_of(pair.line, pair.first_file) for pair in listed])
-    second = np.array([row_of(pair.line, pair.second_file) for pair in listed])
-    same = np.array([pair.same for pair in listed])
-    fold_names = [pair.fold for pair in listed]
-    return Pairs(first, second, same, _folds(path, same, fold_names))
-
-
-def _rows_by_name(listing: Arrays) -> dict[str, set[int]]:
-    """Return the rows of the photos that each name can mean.
-
-    A photo's names are its whole path after a slash, and each end of its path with and without the suffix.
-    """
+    listing = samples.listing
+    entries_by_name = _entries_by_name(listing)
     is_used = listing["reason"] == ""
     rows = np.where(is_used, np.cumsum(is_used) - 1, -1)
     rows = np.where(listing["same_as"] >= 0, rows[listing["same_as"]], rows)
-    is_photo = (listing["filename"] != "") & ~listing["background"] & ~np.isin(listing["reason"], NEVER_SAMPLES)
-    rows_by_name = defaultdict(set)
-    for file, row in zip(listing["filename"][is_photo], rows[is_photo], strict=True):
+
+    def entry_of(where: str, file: str) -> int:
+        """Return the entry of the photo that has this path, or whose path is longer or shorter at its start."""
         endings = _endings(file)
-        rows_by_name[f"/{endings[0]}"].add(row)
+        whole_paths = [f"/{ending}" for ending in endings]
+        for name in (whole_paths[0], endings[0], *whole_paths):
+            if entries := entries_by_name.get(name):
+                if len(set(rows[entries])) > 1:
+                    raise FaceveilError(f"{where}: several photos are called {file!r}; give its whole path")
+                return entries[0]
+        raise FaceveilError(
+            f"{where}: the data has no photo {file!r} (its photos have names like '{samples.files[0]}'); add the photo "
+            "or remove the pair"
+        )
+
+    pair_rows = []
+    for pair in listed:
+        where = f"{path}, line {pair.line}"
+        entries = [entry_of(where, pair.first_file), entry_of(where, pair.second_file)]
+        if entries[0] == entries[1]:
+            raise FaceveilError(f"{where} pairs a photo with itself, which flatters the accuracy: remove that pair")
+        first_person, second_person = listing["subject"][entries].tolist()
+        if first_person and second_person and pair.same != (first_person == second_person):
+            raise FaceveilError(
+                f"{where}: the label contradicts the data, in which these photos show {first_person!r} and "
+                f"{second_person!r}; mend the one that is wrong (1 means one person, and 0 means two)"
+            )
+        pair_rows.append(rows[entries])
+    first, second = np.transpose(pair_rows)
+    same = np.array([pair.same for pair in listed])
+    return Pairs(first, second, same, _folds(path, same, [pair.fold for pair in listed]))
+
+
+def _entries_by_name(listing: Arrays) -> dict[str, list[int]]:
+    """Return the listing's entries for the photos that each name can mean.
+
+    A photo's names are its whole path after a slash, and each end of its path with and without the suffix.
+    """
+    is_photo = (listing["filename"] != "") & ~listing["background"] & ~np.isin(listing["reason"], NEVER_SAMPLES)
+    entries_by_name = defaultdict(list)
+    for entry in np.flatnonzero(is_photo).tolist():
+        endings = _endings(listing["filename"][entry])
+        entries_by_name[f"/{endings[0]}"].append(entry)
         for ending in endings:
-            rows_by_name[ending].add(row)
-            rows_by_name[ending.removesuffix(PurePosixPath(ending).suffix)].add(row)
-    return rows_by_name
+            entries_by_name[ending].append(entry)
+            entries_by_name[ending.removesuffix(PurePosixPath(ending).suffix)].append(entry)
+    return entries_by_name
 
 
 def _endings(file: str) -> list[str]:
@@ -133,6 +152,8 @@ def _table_pairs(path: Path, lines: list[str]) -> Iterator[_Pair]:
     if not table or (table.titles and not table.has_header):
         raise FaceveilError(f"{path} is neither in LFW's format nor a table with the columns file1, file2 and same")
     header = table.header
+    if tuple(header) == CALFW:
+        return _calfw_pairs(table)
     file_columns = [column for column, name in enumerate(header) if name not in ("", "fold", *SAME_COLUMNS)]
     if len(file_columns) > 2:
         file_columns = [column for column in file_columns if "file" in header[column]]
@@ -144,6 +165,17 @@ def _table_pairs(path: Path, lines: list[str]) -> Iterator[_Pair]:
         pairs["fold"] = table.cells[header.index("fold")]
         table.refuse(pairs.fold[pairs.fold == ""], "the fold is empty; give one in every row")
     return map(_Pair._make, pairs.itertuples())
+
+
+def _calfw_pairs(table: Table) -> Iterator[_Pair]:
+    for lines in batched(table.cells.itertuples(), 2, strict=False):
+        line, first_file, number = lines[0]
+        _, second_file, second_number = lines[-1]
+        if len(lines) == 1 or number != second_number or not number.isdigit():
+            raise FaceveilError(
+                f"{table.origin}, line {line}: a pair takes two lines that end in the same whole number; mend that pair"
+            )
+        yield _Pair(line, first_file, second_file, same=int(number) > 0, fold="")
 
 
 def _is_header(names: list[str]) -> bool:
