@@ -3,6 +3,7 @@ import pytest
 
 from faceveil import FaceveilError
 from faceveil.data import load_samples, samples_from_arrays
+from faceveil.data.account import describe_grouping, describe_samples
 from faceveil.data.groups import read_groups
 from faceveil.data.pairs import read_pairs
 from support import encoded, synthetic, test_data, write_files
@@ -109,6 +110,28 @@ def test_groups_follow_people_however_their_names_are_spelt(tmp_path, samples):
     groups = read_groups(written(tmp_path, "\ufeffGroup;Subject\nNA;ANN\n;bo\nNA;007\n"))
     assert groups == {"ANN": "NA", "007": "NA"}
     assert samples.with_groups(groups).groups.tolist() == ["NA", "NA", "", ""]
+
+
+def test_names_that_match_nobody_and_people_in_no_group_are_counted(tmp_path):
+    samples = samples_from_arrays(np.eye(3), ["01", "02", "10"])
+    groups = read_groups(written(tmp_path, "subject,group\n1,a\n2,a\n10,b\n"))
+    samples = samples.with_groups(groups).with_groups(groups)
+    for text in (describe_grouping(samples), describe_samples(samples, np.ones(3, bool))):
+        assert "2 (a name in the groups that matches nobody in the data)" in text
+        assert "In no group: 2 people." in text
+    assert "Failures to enroll, for too few samples: 0 " in text
+
+
+def test_a_group_may_be_called_none(tmp_path, samples):
+    groups = read_groups(written(tmp_path, "subject,group\nann,None\nbo,Glasses\n"))
+    assert samples.with_groups(groups).groups.tolist() == ["None", "None", "Glasses", "Glasses"]
+    assert samples.with_groups({"ann": None, "bo": "x"}).groups.tolist() == ["", "", "x", "x"]
+
+
+def test_a_person_has_one_group():
+    assert samples_from_arrays(np.eye(3), list("aab"), groups=["x", None, "y"]).groups.tolist() == list("xxy")
+    with pytest.raises(FaceveilError, match="row 1 puts its person in a second group, 'bare'"):
+        samples_from_arrays(np.eye(3), list("aab"), groups=["masked", "bare", "masked"])
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,7 @@ def describe_grouping(samples: Samples) -> str:
         f"{_samples_of_people(samples)}, {each} each, told apart by {_told_apart_by(samples)}.",
         *_names("People", [f"{name!r} ({count})" for name, count in counts.items()]),
         *_skipped(samples),
+        *_ungrouped(samples),
         *_names("No usable sample", [repr(name) for name in _people_without_samples(samples)]),
         *_names("Ignored", samples.listing["source"][samples.listing["reason"] == IGNORED].tolist()),
     ]
@@ -91,6 +92,7 @@ def describe_samples(samples: Samples, enrollable: Array, face_counts: Array | N
         f"Failures to enroll, for too few samples: {_counted(unenrolled, 'person', 'people')} "
         f"({unenrolled / (len(enrollable) + lost):.2%}).",
         *_skipped(samples),
+        *_ungrouped(samples),
     ]
     if face_counts is not None:
         crowded = _counted(int(np.sum(face_counts > 1)), "photo shows", "photos show")
@@ -117,6 +119,12 @@ def _skipped(samples: Samples) -> list[str]:
     reasons = Counter(reason for reason in samples.listing["reason"].tolist() if reason not in ("", IGNORED))
     counts = [f"{count:,} ({reason})" for reason, count in reasons.items()]
     return [f"Skipped: {', '.join(counts)}."] if counts else []
+
+
+def _ungrouped(samples: Samples) -> list[str]:
+    """Return a sentence that counts the people in no group, or no sentence unless only some people have one."""
+    people = set(samples.subjects[(samples.groups == "") & ~samples.used["background"]])
+    return [f"In no group: {_counted(len(people), 'person', 'people')}."] if people and any(samples.groups) else []
 
 
 def _samples_of_people(samples: Samples) -> str:

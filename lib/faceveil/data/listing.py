@@ -33,8 +33,9 @@ DUPLICATE = "duplicate"
 NEAR_COPY = "near-copy"
 CONFLICT = "the same sample is given for two people"
 ALSO_EVALUATED = "a background person whose name is also in data"
+ONLY_IN_GROUPS = "a name in the groups that matches nobody in the data"
 
-NEVER_SAMPLES = (NOT_AN_IMAGE, IGNORED, NOT_A_SAMPLE)
+NEVER_SAMPLES = (NOT_AN_IMAGE, IGNORED, NOT_A_SAMPLE, ONLY_IN_GROUPS)
 FAILURES_TO_ACQUIRE = (UNREADABLE, LOST_FOLDER, NO_FACE, NOT_FINITE, ZERO)
 
 DEFAULTS = {

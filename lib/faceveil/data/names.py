@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from faceveil.core.arrays import Array
 
-# A missing value turns into one of these when it is made text. "Nan" and "NA" can be names.
-MISSING = {"nan", "NaN", "None", "<NA>"}
+# A missing value turns into one of these when it is made text. "Nan" and "NA" can be names, and "None" can be a group.
+MISSING = {"nan", "NaN", "<NA>"}
 INVISIBLE = str.maketrans("", "", "\N{ZERO WIDTH SPACE}\N{WORD JOINER}\N{BYTE ORDER MARK}")
 
 
@@ -42,4 +42,4 @@ def _text(label: object) -> str:
     if isinstance(label, float) and label.is_integer():
         return str(int(label))
     text = label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
-    return "" if text in MISSING else text
+    return "" if label is None or text in MISSING else text

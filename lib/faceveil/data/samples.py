@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from faceveil.core.arrays import Array, Arrays, take
+from faceveil.core.arrays import Array, Arrays, concatenate, take
 from faceveil.core.errors import FaceveilError
-from faceveil.data.listing import digest, skipping
-from faceveil.data.names import name_key, one_spelling
+from faceveil.data.listing import ONLY_IN_GROUPS, digest, new_listing, skipping
+from faceveil.data.names import as_text, name_key, one_spelling
 
 ORL_SHAPE = (400, 112, 92)
 ORL_DIGEST = "7a24b8197414ca92deee89cb9b9380bb"
@@ -74,13 +74,18 @@ class Samples:
         """Return the samples with new groups, in place of any that came with the data.
 
         Args:
-            groups: each person's group, by the person's name. Whoever is not named is in no group.
+            groups: each person's group, by the person's name. Whoever is not named is in no group. A name that matches
+                nobody gets an entry in the listing, so that the user hears of it.
         """
-        by_key = {name_key(str(subject)): str(group) for subject, group in groups.items()}
-        column = one_spelling(by_key.get(name_key(subject), "") for subject in self.listing["subject"].tolist())
+        listing = take(self.listing, self.listing["reason"] != ONLY_IN_GROUPS)
+        keys = [name_key(subject) for subject in listing["subject"].tolist()]
+        by_key = dict(zip(map(name_key, as_text(list(groups))), as_text(list(groups.values())), strict=True))
+        column = one_spelling(by_key.get(key, "") for key in keys)
         if not (column != "").any():
             raise FaceveilError(
                 f"the groups name nobody in the data, whose people have names like {str(self.subjects[0])!r}: "
                 "use those names"
             )
-        return replace(self, listing=self.listing | {"group": column})
+        strangers = sorted(by_key.keys() - keys)
+        unmatched = new_listing(["groups"] * len(strangers), subject=strangers, reason=ONLY_IN_GROUPS)
+        return replace(self, listing=concatenate([listing | {"group": column}, unmatched]))

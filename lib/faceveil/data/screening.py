@@ -29,8 +29,9 @@ def screened(origins: Sequence[str], listings: Sequence[Arrays], values: Array) 
     listing["background"] = np.arange(len(has_values)) >= len(listings[0]["reason"])
     for column in ("subject", "group"):
         listing[column] = one_spelling(listing[column].tolist())
-    listing = skipping(listing, listing["subject"] == "", NOBODY)
+    listing = skipping(listing, np.isin(listing["subject"], ("", "None")), NOBODY)
     listing = _without_namesakes(listing)
+    listing["group"] = _groups_of_people(listing)
     listing = _without_copies(listing, values, np.cumsum(has_values) - 1)
     for is_background, origin in enumerate(origins):
         reasons = set(listing["reason"][listing["background"] == is_background].tolist())
@@ -47,6 +48,19 @@ def _check_roles(origin: str, listing: Arrays) -> None:
         for source, role in zip(usable["source"], usable["role"].tolist(), strict=True):
             if role not in ROLES:
                 raise FaceveilError(f"{origin}, {source}: the role is {role!r}; it must be 'enroll' or 'probe'")
+
+
+def _groups_of_people(listing: Arrays) -> Array:
+    """Return each entry's group. A person has one group, which need not be given for all of their samples."""
+    group_of: dict[str, str] = {}
+    for entry in np.flatnonzero((listing["reason"] == "") & (listing["group"] != "")):
+        group = listing["group"][entry]
+        if group_of.setdefault(listing["subject"][entry], group) != group:
+            raise FaceveilError(
+                f"{listing['source'][entry]} puts its person in a second group, '{group}': groups are of people and "
+                "not of samples, so give each person one"
+            )
+    return np.array([group_of.get(subject, "") for subject in listing["subject"].tolist()], dtype=str)
 
 
 def _without_namesakes(listing: Arrays) -> Arrays:
