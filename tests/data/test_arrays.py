@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from faceveil import FaceveilError
 from faceveil.core.arrays import from_bytes, to_bytes
@@ -19,6 +20,60 @@ def test_embeddings_give_what_their_file_gives(tmp_path):
     given, read = samples_from_arrays(pd.DataFrame(vectors), pd.Series(people)), load_samples(tmp_path / "e.npz")
     assert len(given.values) == 33
     np.testing.assert_equal((given.values, given.listing), (read.values, read.listing))
+
+
+VECTORS, PEOPLE = synthetic(4, 3)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.DataFrame(VECTORS).assign(subject=PEOPLE),
+        pd.DataFrame(VECTORS).reset_index(),
+        pd.DataFrame({"embedding": list(VECTORS)}),
+        pd.Series(list(VECTORS)),
+        torch.tensor(VECTORS, requires_grad=True),
+        list(torch.tensor(VECTORS, requires_grad=True)),
+    ],
+    ids=["subject column", "index column", "column of vectors", "Series", "tensor", "tensors"],
+)
+def test_frames_series_and_tensors_give_only_their_vectors(values):
+    assert np.array_equal(samples_from_arrays(values, PEOPLE).values, VECTORS)
+
+
+def test_a_tensor_of_bfloat16_is_read():
+    assert samples_from_arrays(torch.tensor(VECTORS).bfloat16(), PEOPLE).values == pytest.approx(VECTORS, abs=0.01)
+
+
+def test_only_a_frame_can_name_its_own_people():
+    assert np.array_equal(samples_from_arrays(pd.DataFrame(VECTORS).assign(Person=PEOPLE), None).people, PEOPLE)
+    for values in (VECTORS, pd.DataFrame(VECTORS)):
+        with pytest.raises(FaceveilError, match=r"evaluate\(values, subjects\)"):
+            samples_from_arrays(values, None)
+
+
+def test_bits_are_told_from_numbers_and_from_pictures():
+    assert samples_from_arrays(VECTORS > 0, PEOPLE).are_bits
+    assert not samples_from_arrays(VECTORS, PEOPLE).are_bits
+    assert not samples_from_arrays(np.eye(4, dtype=np.uint8)[None], ["ann"]).are_bits
+
+
+def test_a_background_may_be_arrays_or_samples():
+    pair = (VECTORS[6:], PEOPLE[6:])
+    for background in (pair, samples_from_arrays(*pair)):
+        samples = samples_from_arrays(VECTORS[:6], PEOPLE[:6], background=background)
+        assert np.array_equal(samples.values, VECTORS)
+        assert samples.used["background"].tolist() == [False] * 6 + [True] * 6
+
+
+@pytest.mark.parametrize(
+    "background",
+    [(VECTORS[6:], ["zed"] * 5), (VECTORS[6:, :9], ["zed"] * 6), (["zed"] * 6, VECTORS[6:]), np.array(["zed"] * 6)],
+)
+def test_an_error_about_the_background_names_nobody(background):
+    with pytest.raises(FaceveilError, match="background") as refusal:
+        samples_from_arrays(VECTORS[:6], PEOPLE[:6], background=background)
+    assert "zed" not in str(refusal.value)
 
 
 def test_large_colour_pictures_give_what_their_files_give(tmp_path, orl):

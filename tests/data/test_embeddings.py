@@ -125,6 +125,24 @@ def test_lines_and_values_are_right_across_blocks(tmp_path, monkeypatch, decimal
     assert np.array_equal(samples.values, VECTORS)
 
 
+@pytest.mark.parametrize("kind", ["csv", "parquet", "text.parquet"])
+def test_a_row_without_a_vector_is_skipped_even_if_it_is_the_first(tmp_path, kind):
+    vectors = [vector if kind == "parquet" else str(vector) for vector in VECTORS[1:].tolist()]
+    table = pd.DataFrame({"subject": SUBJECTS, "embedding": [None, *vectors]})
+    (table.to_csv if kind == "csv" else table.to_parquet)(tmp_path / f"e.{kind}")
+    samples = load_samples(tmp_path / f"e.{kind}")
+    assert np.array_equal(samples.values, VECTORS[1:])
+    assert samples.listing["reason"][0] == "missing or non-finite value"
+
+
+def test_a_cell_array_of_vectors_gets_its_cure(tmp_path):
+    cells = np.empty((6, 1), object)
+    cells[:, 0] = list(VECTORS)
+    scipy.io.savemat(tmp_path / "e.mat", {"embeddings": cells, "subjects": SUBJECTS})
+    with pytest.raises(FaceveilError, match="cell2mat"):
+        load_samples(tmp_path / "e.mat")
+
+
 def test_a_repeated_header_is_no_person(tmp_path):
     samples = read(tmp_path, TABLE[:3].to_csv() + "\ufeff" + TABLE[3:].to_csv())
     assert samples.subjects.tolist() == SUBJECTS

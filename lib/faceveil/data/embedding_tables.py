@@ -2,17 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from faceveil.core.arrays import Array, blocks, concatenate
 from faceveil.core.errors import FaceveilError
-from faceveil.data.arrays import LABEL_NAMES, Embeddings, checked_embeddings
+from faceveil.data.arrays import LABEL_NAMES, Embeddings, checked_embeddings, checked_labels
 from faceveil.data.listing import NOT_A_SAMPLE, new_listing
-from faceveil.data.names import as_text, name_key
-from faceveil.data.tables import SUBJECT_COLUMNS, Table, column_names, read_lines, read_table
+from faceveil.data.names import name_key
+from faceveil.data.tables import SUBJECT_COLUMNS, TOP_ROWS, Table, column_names, read_lines, read_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,25 +45,32 @@ def read_csv(path: Path) -> Embeddings:
         subjects[subjects.str.lower() == table.header[subjects.name]],
         "this is a second header, unlike the first; make the parts agree",
     )
-    listing, vectors = _table_embeddings(table)
+    listing, vectors = _table_embeddings(table, {})
     repeated_headers = new_listing([f"line {line}" for line in table.repeated_headers], reason=NOT_A_SAMPLE)
     return Embeddings(concatenate([listing, repeated_headers]), vectors)
 
 
-def frame_embeddings(origin: str, frame: pd.DataFrame) -> Embeddings:
-    """Return the embeddings in a DataFrame, which is read as the same table in a text file is."""
+def frame_embeddings(origin: str, frame: pd.DataFrame, labels: Mapping[str, ArrayLike]) -> Embeddings:
+    """Return the embeddings in a DataFrame, which is read as the same table in a text file is.
+
+    Args:
+        origin: what a message calls the data.
+        frame: N rows.
+        labels: N labels for any of the listing's `subject`, `role`, `group` and `filename`, in place of the frame's.
+    """
     cells = frame.reset_index(drop=True).set_axis(range(frame.shape[1]), axis="columns")
-    return _table_embeddings(Table(origin, column_names(frame.columns), cells, row_word="row"))
+    return _table_embeddings(Table(origin, column_names(frame.columns), cells, row_word="row"), labels)
 
 
-def _table_embeddings(table: Table) -> Embeddings:
+def _table_embeddings(table: Table, given_labels: Mapping[str, ArrayLike]) -> Embeddings:
     if table.cells.empty:
         raise FaceveilError(f"{table.origin} has a header but no rows: add one row for each sample")
-    label_columns = {"subject": table.column(SUBJECT_COLUMNS, "subject").name}
+    label_columns = {} if "subject" in given_labels else {"subject": table.column(SUBJECT_COLUMNS, "subject").name}
     for column, name in enumerate(table.header):
         if name in LABEL_NAMES:
             label_columns.setdefault(LABEL_NAMES[name], column)
-    labels = {label: as_text(table.cells[column]) for label, column in label_columns.items()}
+    tables_labels = {label: table.cells[column] for label, column in label_columns.items()}
+    labels = checked_labels(table.origin, table.cells.shape, {**tables_labels, **given_labels})
     value_columns, length = _value_columns(table)
     vectors = _vectors(table, table.cells[value_columns], length)
     counts_rows = (np.diff(vectors[:100], axis=0) == 1).all(axis=0)
@@ -87,8 +96,9 @@ def _value_columns(table: Table) -> tuple[list[int], int]:
     """
     families = defaultdict(list)
     candidates = []
-    for column, (name, cell) in enumerate(zip(table.header, table.cells.iloc[0], strict=True)):
-        if values := _values_in(cell):
+    top_cells = table.cells.head(TOP_ROWS).to_numpy()  # The first rows may have no vector, if they had no face.
+    for column, name in enumerate(table.header):
+        if values := next(filter(None, map(_values_in, top_cells[:, column])), None):
             candidates.append(([column], len(values)))
         elif match := NUMBERED_COLUMN.fullmatch(name):
             families[match[1]].append((int(match[2]), column))
@@ -115,7 +125,7 @@ def _vectors(table: Table, cells: pd.DataFrame, length: int) -> Array:
     for block in blocks(len(cells), CELL_BYTES * length):
         values = cells.iloc[block].stack().droplevel(1)
         if cells.shape[1] == 1:
-            vectors = values.map(_values_in)
+            vectors = values.map(lambda cell: _values_in(cell) or [np.nan] * length)
             table.refuse(
                 values[values.map(_is_cut_short)],
                 "the vector is cut short with '...'; export it in full, with .tolist()",

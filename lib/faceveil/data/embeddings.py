@@ -76,7 +76,11 @@ def _read_mat(path: Path) -> Embeddings:
         return np.asarray(loadmat(path, variable_names=[name], simplify_cells=True)[name])
 
     try:
-        shapes = {name: shape for name, shape, _ in whosmat(path)}
+        shapes = {}
+        for name, shape, kind in whosmat(path):
+            if kind == "cell" and ARRAY_NAMES.get(name.lower()) == "values":
+                raise FaceveilError(f"{path}: {name!r} is a cell array; save one row for each sample, with cell2mat")
+            shapes[name] = shape
         return _from_named_arrays(path, list(shapes), shapes.__getitem__, load)
     except (NotImplementedError, MatReadError) as error:
         raise FaceveilError(f"{path} cannot be read ({error}): in MATLAB, save it with -v7") from None
@@ -89,7 +93,7 @@ def _read_parquet(path: Path) -> Embeddings:
     groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
     _check_size(path, 4 * sum(group.column(at).num_values for group in groups for at in range(group.num_columns)))
     # Without pandas's metadata, a column that was saved as the index is a column like any other.
-    return frame_embeddings(str(path), file.read().to_pandas(ignore_metadata=True, integer_object_nulls=True))
+    return frame_embeddings(str(path), file.read().to_pandas(ignore_metadata=True, integer_object_nulls=True), {})
 
 
 READERS = {".npz": _read_npz, ".mat": _read_mat, ".parquet": _read_parquet, ".csv": read_csv, ".tsv": read_csv}

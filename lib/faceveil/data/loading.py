@@ -8,24 +8,28 @@ from numpy.typing import ArrayLike
 
 from faceveil.core.errors import FaceveilError
 from faceveil.data.arrays import Embeddings, checked_embeddings, checked_labels, vector_length
+from faceveil.data.embedding_tables import frame_embeddings
 from faceveil.data.embeddings import read_embeddings
 from faceveil.data.samples import Samples
 from faceveil.data.screening import screened
 from faceveil.data.sources import is_embedding_file, locate
+from faceveil.data.tables import SUBJECT_COLUMNS, column_names
 
 if TYPE_CHECKING:  # The image decoders are loaded only for photos.
     from faceveil.data.photos import Photos
 
-ARRAYS = "the data"
+type Background = str | Path | Samples | tuple[ArrayLike, ArrayLike] | None
+
 CHANNELS = ((), (3,), (4,))  # These follow N x H x W in the shape of grey, RGB and RGBA pictures.
 
 
-def load_samples(data: str | Path, background: str | Path | None = None, subject_pattern: str | None = None) -> Samples:
+def load_samples(data: str | Path, background: Background = None, subject_pattern: str | None = None) -> Samples:
     """Read a data set, and screen it for samples that a study must not use.
 
     Args:
         data: "orl", a folder or an archive of photos, or an embeddings file.
-        background: a second source of the same kind, with other people to fit on. Its samples follow the data's.
+        background: other people to fit on, as a second source of the same kind, as `Samples`, or as a pair of
+            `(values, subjects)`. Its samples follow the data's.
         subject_pattern: a regular expression with one (group) around the person's name in a photo's path.
     """
     return _joined(str(data), _read(data, subject_pattern), background, subject_pattern)
@@ -33,28 +37,29 @@ def load_samples(data: str | Path, background: str | Path | None = None, subject
 
 def samples_from_arrays(
     values: ArrayLike,
-    subjects: ArrayLike,
+    subjects: ArrayLike | None,
     *,
     groups: ArrayLike | None = None,
     files: ArrayLike | None = None,
     roles: ArrayLike | None = None,
-    background: str | Path | None = None,
+    background: Background = None,
     subject_pattern: str | None = None,
 ) -> Samples:
     """Check and screen arrays as `load_samples` does files.
 
     Args:
-        values: embeddings (N x n), grey pictures (N x H x W) or colour pictures (N x H x W x 3).
-        subjects: the person in each of the N samples.
+        values: embeddings (N x n), grey pictures (N x H x W) or colour pictures (N x H x W x 3). They may be an
+            array, a tensor, or a list or Series of N of them. A DataFrame is read as the same table in a file is.
+        subjects: the person in each of the N samples, or None if `values` is a DataFrame with a column for that.
         groups: the group of the person in each sample.
         files: the photo that each sample was made from.
         roles: "enroll" or "probe" for each sample.
-        background: a source with other people to fit on, as in `load_samples`.
+        background: other people to fit on, as in `load_samples`.
         subject_pattern: how to find the person in the path of a background photo, as in `load_samples`.
     """
     given = {"subject": subjects, "group": groups, "filename": files, "role": roles}
     labels = {name: column for name, column in given.items() if column is not None}
-    return _joined(ARRAYS, _from_array(values, labels), background, subject_pattern)
+    return _joined("the data", _from_array("the data", values, labels), background, subject_pattern)
 
 
 def _read(source: str | Path, subject_pattern: str | None) -> Embeddings | Photos:
@@ -66,41 +71,68 @@ def _read(source: str | Path, subject_pattern: str | None) -> Embeddings | Photo
     return read_photos(locate(source), subject_pattern)
 
 
-def _from_array(values: ArrayLike, labels: dict[str, ArrayLike]) -> Embeddings | Photos:
+def _read_background(background: Background, subject_pattern: str | None) -> Embeddings | Photos:
+    match background:
+        case str() | Path():
+            return _read(background, subject_pattern)
+        case Samples():
+            return _from_array("the background", background.values, {"subject": background.subjects})
+        case (values, subjects):
+            return _from_array("the background", values, {"subject": subjects})
+    raise FaceveilError("background must be a path, what faceveil.load gives, or a pair (values, subjects)")
+
+
+def _from_array(origin: str, values: Any, labels: dict[str, ArrayLike]) -> Embeddings | Photos:
+    is_frame = hasattr(values, "iterrows")
+    if "subject" not in labels and not (is_frame and set(column_names(values.columns)) & set(SUBJECT_COLUMNS)):
+        raise FaceveilError("evaluate needs the person in each sample: evaluate(values, subjects)")
+    if is_frame:
+        return frame_embeddings(origin, values, labels)
     try:
-        array = np.asarray(values)
+        is_sequence = isinstance(values, list | tuple) or hasattr(values, "iloc")
+        array = np.asarray([_detached(sample) for sample in values] if is_sequence else _detached(values))
     except ValueError:
-        raise FaceveilError("the samples differ in shape: bring them to one size, or load them from files") from None
+        raise FaceveilError(f"{origin}: the samples differ in shape; bring them to one size, or give files") from None
     if array.dtype.kind not in "fiub":
-        raise FaceveilError(f"the samples hold {array.dtype} of shape {array.shape}: give one array of numbers")
+        raise FaceveilError(
+            f"{origin}: the samples are {array.dtype} of shape {array.shape}; give one array of numbers"
+        )
     if vector_length(array.shape) is not None:
-        return checked_embeddings(ARRAYS, array, labels)
+        return checked_embeddings(origin, array, labels)
 
     pictures = array.reshape(array.shape[:1] + tuple(side for side in array.shape[1:] if side != 1))
     if not pictures.size or pictures.ndim < 3 or pictures.shape[3:] not in CHANNELS:
         raise FaceveilError(
-            f"the samples have the shape {array.shape}: give embeddings as N x n, grey pictures as N x H x W, "
+            f"{origin}: the samples have the shape {array.shape}; give embeddings as N x n, grey pictures as N x H x W, "
             "or colour pictures as N x H x W x 3"
         )
 
     from faceveil.data.photos import photos_from_array
 
-    return photos_from_array(pictures, checked_labels(ARRAYS, array.shape, labels))
+    return photos_from_array(pictures, checked_labels(origin, array.shape, labels))
 
 
-def _joined(origin: str, data: Embeddings | Photos, background: str | Path | None, pattern: str | None) -> Samples:
+def _detached(values: Any) -> Any:
+    """Return a torch tensor in a form that NumPy takes: without its gradient, on the CPU, and not as bfloat16."""
+    if not hasattr(values, "detach"):
+        return values
+    tensor = values.detach().cpu()
+    return tensor.float() if tensor.is_floating_point() else tensor
+
+
+def _joined(origin: str, data: Embeddings | Photos, background: Background, pattern: str | None) -> Samples:
     """Return the data and any background as one set of screened samples."""
     origins = [origin]
     parts: list[Any] = [data]
-    if background:
-        origins.append(str(background))
-        parts.append(_read(background, pattern))
+    if background is not None:
+        origins.append("the background")
+        parts.append(_read_background(background, pattern))
     if type(parts[-1]) is not type(data):
         raise FaceveilError("data and background must both be photos, or both be embeddings")
     if isinstance(data, Embeddings):
         if len({part.vectors.shape[1] for part in parts}) > 1:
             raise FaceveilError("data and background hold vectors of different lengths: use one model for both")
-        values = np.concatenate([part.vectors for part in parts]) if background else data.vectors
+        values = np.concatenate([part.vectors for part in parts]) if len(parts) > 1 else data.vectors
     else:
         from faceveil.data.photos import at_one_size
 

@@ -35,6 +35,11 @@ class Samples:
     def are_photos(self) -> bool:
         return self.values.ndim == 3
 
+    @cached_property
+    def are_bits(self) -> bool:
+        """Whether the samples are embeddings in which every value is 0 or 1."""
+        return not self.are_photos and bool(((self.values == 0) | (self.values == 1)).all())
+
     @property
     def is_embedded_orl(self) -> bool:
         """Whether these are exactly the ORL faces that come with faceveil."""
