@@ -102,6 +102,21 @@ def test_a_flat_folder_is_grouped_by_name(names, subjects):
     assert subjects_of(names.split(), None) == subjects.split()
 
 
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "IMG_2024010{shot}_10{id}.jpg",
+        "IMG-2024010{shot}-WA{serial}.jpg",
+        "2024-01-0{shot} 10.3{id}.jpg",
+        "2024-01-0{shot}/IMG_{serial}.jpg",
+        "day{shot}/IMG_{serial}.jpg",
+    ],
+)
+def test_days_are_no_people(layout):
+    with pytest.raises(FaceveilError, match=r"when each photo was taken|unclear"):
+        subjects_of(paths(layout), None)
+
+
 def test_a_pattern_names_the_person():
     assert subjects_of(["day1/x-ann.png", "day2/y-ann.png", "logo.png"], r"-(\w+)\.") == ["ann", "ann", ""]
 

@@ -35,6 +35,10 @@ OCCASION = re.compile(
     r"test(ing)?|val(id|idation)?|enroll?(ment)?|gallery|probes?)[-_ ]?\d*|(19|20)\d\d([-_.]?\d\d){2}",
     re.IGNORECASE,
 )
+TIME = re.compile(
+    r"(?<!\d)(19|20)\d\d([-_.]?(0[1-9]|1[012])[-_.]?[0-3]\d|[-_.][01]\d(?!\d))|^(day|week|sess(ion)?|visit)[-_ ]?\d+$",
+    re.IGNORECASE,
+)
 NOT_A_NAME = re.compile(
     r"[\W\d_]*\w?[\W\d_]*|(img|image|dscn?f?|pxl|pic|picture|photo|face|frame|sample|scan|screenshot|whatsapp|selfie|"
     r"front|frontal|left|right|up|down|side|profile|neutral|normal|smile|smiling|happy|sad|glasses)([\W\d_].*)?",
@@ -65,7 +69,14 @@ def subjects_of(paths: Sequence[str], pattern: str | None) -> list[str]:
             f"the images ({paths[0]!r}, ...) lie in one folder and seem to show one person only: give each person a "
             "folder, or set subject_pattern to a regular expression with a (group) around the person's name"
         )
-    return readings[0].subjects if len(readings) == 1 else _ask(readings)
+    if len(readings) > 1:
+        _ask(readings)
+    if _mostly(map(TIME.search, readings[0].people)):
+        raise FaceveilError(
+            f"the paths ({paths[0]!r}, ...) seem to tell when each photo was taken, and not of whom: give each person "
+            f"a folder or, if these are people after all, set subject_pattern to '{readings[0].pattern}'"
+        )
+    return readings[0].subjects
 
 
 def _given_reading(paths: Sequence[str], pattern: str) -> Reading:
