@@ -177,8 +177,9 @@ def test_a_damaged_zip_is_refused_whatever_its_compression(tmp_path, name, metho
             archive.writestr(member, bytes(range(256)) * 20)
     whole, start = path.read_bytes(), 30 + len("embeddings.npy")
     path.write_bytes(whole[:start] + b"\xff" * 20 + whole[start + 20 :])
-    with pytest.raises(FaceveilError, match=f"{name} cannot be read"):
+    with pytest.raises(FaceveilError, match=f"{name} cannot be read") as refusal:
         load_samples(path)
+    assert name != "photos.zip" or "at 'embeddings.npy'" in str(refusal.value)
 
 
 @pytest.mark.parametrize(

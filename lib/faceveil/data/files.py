@@ -31,6 +31,7 @@ def read_files(source: Path) -> Iterator[tuple[str, bytes | None]]:
         source: a folder, a zip or a tar archive. A damaged archive, or a source past the limits, raises an error.
     """
     total = 0
+    place = ""  # Where in the archive the reading is, for a message.
     try:
         for count, entry in enumerate(_entries(source), 1):
             path = PurePosixPath(entry.name.replace("\\", "/"))
@@ -46,14 +47,17 @@ def read_files(source: Path) -> Iterator[tuple[str, bytes | None]]:
             elif entry.size > MAX_FILE_BYTES:
                 raise FaceveilError(f"{source}: {name!r} is past the limit of 500 MB for one file: remove it")
             else:
-                yield name, entry.read()
+                place = f" at {name!r}"
+                content = entry.read()
+                place = ""
+                yield name, content
     except FaceveilError:
         raise
     except Exception as error:  # Each decompressor has errors of its own, and new releases of Python add more.
         cause = str(error).partition("\n")[0].rstrip(":")
         raise FaceveilError(
-            f"{source} cannot be read as an archive, so it is damaged or of another kind ({cause}): give a folder, a "
-            "whole .zip or .tar.gz, or an embeddings file"
+            f"{source} cannot be read as an archive{place}, so it is damaged or of another kind ({cause}): give a "
+            "folder, a whole .zip or .tar.gz, or an embeddings file"
         ) from None
 
 
