@@ -101,31 +101,131 @@ def test_sface_agrees_with_opencv_on_a_colour_photo():
         assert unit(face_model(name).embed(photo).embedding) @ unit(theirs) > 0.99
 
 
-def channel_means_onnx(side=112):
-    """A network that gives the mean of each colour, in ONNX's protobuf encoding."""
+def field(number, value):
+    """One field of a protobuf message, which is what an ONNX file is."""
 
-    def field(number, *parts):
-        content = b"".join(parts)
-        return bytes([number << 3 | 2, len(content)]) + content
+    def varint(value):
+        return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
 
-    def tensor(number, name, *shape):
-        sides = (field(1, bytes([8, length])) for length in shape)
-        return field(number, field(1, name), field(2, field(1, b"\x08\x01", field(2, *sides))))
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    content = value.encode() if isinstance(value, str) else value
+    return varint(number << 3 | 2) + varint(len(content)) + content
 
-    node = field(1, field(1, b"x"), field(2, b"y"), field(4, b"GlobalAveragePool"))
-    graph = field(7, node, field(2, b"means"), tensor(11, b"x", 1, 3, side, side), tensor(12, b"y", 1, 3, 1, 1))
-    return b"\x08\x07" + graph + field(8, b"\x10\x0d")
+
+def fields(number, values):
+    return b"".join(field(number, value) for value in values)
+
+
+def node(kind, inputs, output, **lists):
+    attributes = [field(1, name) + fields(8, values) + field(20, 7) for name, values in lists.items()]
+    return field(1, fields(1, inputs) + field(2, output) + field(4, kind) + fields(5, attributes))
+
+
+def constant(name, value=None, file=None):
+    """One number, which is in the graph or in a file beside it."""
+    if file:
+        data = field(13, field(1, "location") + field(2, file)) + field(14, 1)
+    else:
+        data = field(9, np.float32(value).tobytes())
+    return field(5, field(1, 1) + field(2, 1) + field(8, name) + data)
+
+
+def onnx(*parts, shape=(1, 3, 112, 112), outputs="y"):
+    def port(name, shape):
+        sides = [field(1 if isinstance(side, int) else 2, side) for side in shape]
+        return field(1, name) + field(2, field(1, field(1, 1) + field(2, fields(1, sides))))
+
+    ports = field(11, port("x", shape)) + fields(12, [port(name, ("n", "m")) for name in outputs])
+    return field(1, 7) + field(7, b"".join(parts) + field(2, "means") + ports) + field(8, field(2, 13))
+
+
+def means(of="x"):
+    """The mean of each colour, as the output y."""
+    return node("GlobalAveragePool", [of], "y")
+
+
+def recogniser(folder, content):
+    (folder / "model.onnx").write_bytes(content)
+    return available(str(folder / "model.onnx"))
+
+
+def red_face(orl):
+    grey = np.pad(orl.values[0], 40, mode="edge")
+    return Image.fromarray(np.dstack([grey * 0 + 255, grey, grey * 0]))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        onnx(means(), shape=("batch", 3, "height", "width")),
+        onnx(node("Transpose", ["x"], "t", perm=[0, 3, 1, 2]), means("t"), shape=(1, 112, 112, 3)),
+        onnx(means(), node("ReduceL2", ["y"], "n", axes=[1]), outputs="ny"),
+        onnx(
+            node("Sub", "xm", "s"), node("Mul", "sq", "t"), means("t"), constant("m", 127.5), constant("q", 1 / 127.5)
+        ),
+    ],
+    ids=["any size", "channels last", "norm first", "scales itself"],
+)
+def test_a_recogniser_is_fed_and_read_as_its_graph_declares(tmp_path, orl, content):
+    red, _, blue = recogniser(tmp_path, content).embed(red_face(orl)).embedding
+    assert (red, blue) == pytest.approx((1, -1), abs=1e-3)
+
+
+def test_a_recogniser_gets_the_same_crop_at_the_size_that_it_declares(tmp_path, orl):
+    def tiles(side):
+        pool = node("AveragePool", ["x"], "y", kernel_shape=[side // 8] * 2, strides=[side // 8] * 2)
+        return recogniser(tmp_path, onnx(pool, shape=(1, 3, side, side))).embed(red_face(orl)).embedding
+
+    assert tiles(160) == pytest.approx(tiles(112), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (onnx(means(), node("Relu", ["y"], "z"), outputs="zy"), "outputs of these lengths: {'z': 3, 'y': 3}"),
+        (onnx(means(), shape=(1, 3, 112, 96)), "an input of 1 x 3 x 112 x 96"),
+        (onnx(node("Mul", "xq", "t"), means("t"), constant("q", file="lost.data")), r"lost\.data does not exist"),
+    ],
+    ids=["two vectors", "not square", "lost weights"],
+)
+def test_a_recogniser_that_cannot_be_read_in_one_way_is_refused(tmp_path, content, cause):
+    with pytest.raises(FaceveilError, match=cause):
+        recogniser(tmp_path, content).require()
+
+
+def test_weights_beside_the_graph_are_loaded_and_are_part_of_the_identity(tmp_path, orl):
+    own = recogniser(tmp_path, onnx(node("Mul", "xq", "t"), means("t"), constant("q", file="model.onnx.data")))
+    identities = set()
+    for factor in (2, 3):
+        np.float32(factor).tofile(tmp_path / "model.onnx.data")
+        assert own.embed(red_face(orl)).embedding[0] == pytest.approx(factor, abs=1e-2)
+        identities.add(own.identity)
+    assert len(identities) == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_user_hears_of_a_recogniser_that_cannot_tell_people_apart(tmp_path, orl):
+    def embed(model):
+        return embed_photos(orl.without(np.arange(400) > 0, "left out"), ["orl"], model)
+
+    with pytest.raises(FaceveilError, match=r"all faces come out .* alike.*1 x 3 x 112 x 112 RGB values from -1 to 1"):
+        embed(recogniser(tmp_path, onnx(node("Add", "xm", "t"), means("t"), constant("m", 100))))
+    sface = SFACE.fetch().read_bytes()
+    embed(recogniser(tmp_path, sface))
+    with pytest.warns(UserWarning, match="cannot tell the ORL people apart"):
+        embed(recogniser(tmp_path, sface.replace(b'"\x03Sub', b'"\x03Add', 1)))
 
 
 def test_ones_own_recogniser_gets_rgb_between_minus_one_and_one(tmp_path, orl):
-    (path := tmp_path / "sface.onnx").write_bytes(channel_means_onnx())
-    own, grey = available(str(path)), np.pad(orl.values[0], 40, mode="edge")
-    red, green, blue = own.embed(Image.fromarray(np.dstack([grey * 0 + 255, grey, grey * 0]))).embedding
+    (path := tmp_path / "sface.onnx").write_bytes(onnx(means()))
+    own = available(str(path))
+    red, green, blue = own.embed(red_face(orl)).embedding
     assert (own.name, own.length) == ("sface_onnx", 3)
     assert (red, blue) == pytest.approx((1, -1), abs=1e-3)
     assert -1 < green < 1
     before = own.identity
-    path.write_bytes(channel_means_onnx().replace(b"means", b"other"))
+    path.write_bytes(onnx(means()).replace(b"means", b"other"))
     assert len({before, own.identity, face_model("sface").identity}) == 3
 
 

@@ -1,21 +1,29 @@
 """Embed every photo of a study once, on all cores."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from tqdm import tqdm
 
-from faceveil.core.arrays import Array, Arrays, from_bytes, to_bytes
+from faceveil.core.arrays import Array, Arrays, from_bytes, to_bytes, unit
 from faceveil.core.errors import FaceveilError
 from faceveil.core.files import write_privately
+from faceveil.core.metrics import eer
 from faceveil.core.threads import in_threads, on_all_cores
-from faceveil.data import Samples, locate
+from faceveil.data import EMBEDDED, Samples, load_samples, locate
 from faceveil.data.files import read_files
 from faceveil.data.images import decode
 from faceveil.data.listing import digest
 from faceveil.features.models import FaceModel
+from faceveil.features.opencv import OwnRecogniser
+
+# On the ORL photos that a user's recogniser is tried on, SFace has an EER of 0%. Fed wrongly, it has 17% to 27%.
+WORST_EER = 0.1
+ALIKE = 1e-3  # Two people whose embeddings have less than this cosine distance came out alike.
 
 type Photo = tuple[str, bytes]  # A file's name and its content.
 
@@ -35,6 +43,8 @@ def embed_photos(
         Each photo's `embedding` (N x length, NaN where there is no face), and its `count` of faces (N).
     """
     model.require()
+    if isinstance(model, OwnRecogniser):
+        _try_on_orl(model)
     records_by_model = _read_cache(cache) if cache else {}
     model_digest = digest(model.identity.encode())
     known = {record["digest"]: record for record in records_by_model.get(model_digest, ())}
@@ -64,6 +74,21 @@ def embed_photos(
         kept = {key: older[np.isin(older["digest"], records["digest"])] for key, older in records_by_model.items()}
         write_privately(cache, to_bytes(kept | {model_digest: records}))
     return {"embedding": records["embedding"].copy(), "count": records["count"].copy()}
+
+
+def _try_on_orl(model: OwnRecogniser) -> None:
+    """Tell the user if their recogniser cannot tell ten people of ORL apart, since it is then being fed wrongly."""
+    orl = load_samples(EMBEDDED)
+    rows = slice(0, 100, 3)
+    vectors = unit(np.array([model.embed(Image.fromarray(face).convert("RGB")).embedding for face in orl.values[rows]]))
+    distances = 1 - vectors @ vectors.T
+    is_same = orl.people[rows, None] == orl.people[rows]
+    advice = f"It is given {model.feeding}: if it expects others, add that step to its graph"
+    if not np.median(distances[~is_same]) > ALIKE:
+        raise FaceveilError(f"all faces come out of {model.path} alike. {advice}")
+    error_rate = eer(genuine=distances[np.triu(is_same, 1)], impostor=distances[~is_same])
+    if error_rate > WORST_EER:
+        warnings.warn(f"{model.path} cannot tell the ORL people apart (EER {error_rate:.0%}). {advice}", stacklevel=2)
 
 
 def _embed(model: FaceModel, photo: Photo) -> Array:

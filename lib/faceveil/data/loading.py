@@ -103,8 +103,8 @@ def _from_array(origin: str, values: Any, labels: dict[str, ArrayLike]) -> Embed
     pictures = array.reshape(array.shape[:1] + tuple(side for side in array.shape[1:] if side != 1))
     if not pictures.size or pictures.ndim < 3 or pictures.shape[3:] not in CHANNELS:
         raise FaceveilError(
-            f"{origin}: the samples have the shape {array.shape}; give embeddings as N x n, grey pictures as N x H x W, "
-            "or colour pictures as N x H x W x 3"
+            f"{origin}: the samples have the shape {array.shape}; give embeddings as N x n, grey pictures as "
+            "N x H x W, or colour pictures as N x H x W x 3"
         )
 
     from faceveil.data.photos import photos_from_array

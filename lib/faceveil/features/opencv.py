@@ -7,16 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
-from faceveil.features.face import Face, no_face
+from faceveil.features.face import Face, FaceModel, no_face
 from faceveil.features.finding import LONGEST_SIDE, Box, Detector, close_up, find_face, same_face
 from faceveil.features.model_files import ModelFile, file_digest
+from faceveil.features.recogniser import USUAL_SIDE, Recogniser, weights_files
 
 YUNET = ModelFile(
     "face_detection_yunet",
@@ -30,8 +31,7 @@ SFACE = ModelFile(
 )
 MIN_SCORE = 0.6
 FIRST_SIDE = 640
-CROP_SIDE = 112
-# The eyes, the nose and the corners of the mouth lie here in the crop that SFace, ArcFace and their kin take.
+# The eyes, the nose and the corners of the mouth lie here in the crop of 112 x 112 that ArcFace and its kin take.
 CROP_LANDMARKS = np.array(
     [(38.2946, 51.6963), (73.5318, 51.5014), (56.0252, 71.7366), (41.5493, 92.3655), (70.7299, 92.2041)]
 )
@@ -52,12 +52,12 @@ class SFace:
         SFACE.fetch()
 
     def embed(self, image: Image.Image) -> Face:
-        return _embed(image, SFACE.fetch(), self.length)
+        return _embed(self, image, SFACE.fetch())
 
 
 @dataclass(frozen=True)
 class OwnRecogniser:
-    """A `FaceModel` for a user's ONNX network, which takes 1 x 3 x 112 x 112 RGB values between -1 and 1."""
+    """A `FaceModel` for a user's ONNX network, which gets the faces that YuNet finds."""
 
     path: Path
     longest_side = LONGEST_SIDE
@@ -73,58 +73,76 @@ class OwnRecogniser:
 
     @property
     def identity(self) -> str:
-        return f"onnx:{YUNET.sha256}+{file_digest(self._file())}"
+        try:
+            graph = file_digest(self.path)
+            return "+".join([f"onnx:{YUNET.sha256}", graph, *map(file_digest, weights_files(self.path, graph))])
+        except FileNotFoundError as error:
+            raise FaceveilError(
+                f"{error.filename} does not exist: give the path of an ONNX face recogniser, with all its files"
+            ) from None
+
+    @property
+    def length(self) -> int:
+        return next(iter(self._output_lengths.values()), 0)
+
+    @property
+    def feeding(self) -> str:
+        """A few words that say what the network is given."""
+        with _borrowed(self.identity, Recogniser, self.path) as network:
+            return network.feeding
 
     @cached_property
-    def length(self) -> int:
+    def _output_lengths(self) -> dict[str, int]:
         import cv2
 
         try:
-            return len(_recognise(self._file(), np.zeros((CROP_SIDE, CROP_SIDE, 3), np.uint8)))
+            with _borrowed(self.identity, Recogniser, self.path) as network:
+                outputs = network.outputs(np.zeros((network.side, network.side, 3), np.uint8))
         except cv2.error as error:
             raise FaceveilError(
                 f"OpenCV cannot run {self.path}: give an ONNX face recogniser whose one input is 1 x 3 x 112 x 112"
             ) from error
+        return {name: len(values) for name, values in outputs.items()}
 
     def require(self) -> None:
-        if not 2 <= self.length <= 4096:
-            raise FaceveilError(f"{self.path} gives {self.length:,} values: give a recogniser that gives 2 to 4,096")
+        if len(self._output_lengths) != 1 or self.length > 4096:
+            raise FaceveilError(
+                f"{self.path} has outputs of these lengths: {self._output_lengths}; export it with the embedding, of 2 "
+                "to 4,096 values, as its only vector"
+            )
         YUNET.fetch()
 
     def embed(self, image: Image.Image) -> Face:
-        return _embed(image, self._file(), self.length)
-
-    def _file(self) -> Path:
-        if not self.path.is_file():
-            raise FaceveilError(f"{self.path} does not exist: give the path of an ONNX face recogniser")
-        return self.path
+        return _embed(self, image, self.path)
 
 
-def _embed(image: Image.Image, recogniser: Path, length: int) -> Face:
+def _embed(model: FaceModel, image: Image.Image, recogniser: Path) -> Face:
     sighting = find_face(image, Detector(_detect, smallest=24, first_side=FIRST_SIDE))
     if not sighting:
-        return no_face(length)
-    pixels, box = close_up(sighting, CROP_SIDE)
-    seen_width = sighting.box.width * min(1, FIRST_SIDE / max(sighting.image.size))
-    if seen_width < min(box.width, CROP_SIDE) * 0.7:  # The landmarks came from far fewer pixels than there are.
-        box = next((sharper for sharper in _detect(pixels) if same_face(sharper, box)), box)
-    return Face(_recognise(recogniser, _aligned(pixels, box.landmarks)), sighting.faces, sighting.ambiguous)
+        return no_face(model.length)
+    with _borrowed(model.identity, Recogniser, recogniser) as network:
+        pixels, box = close_up(sighting, network.side)
+        seen_width = sighting.box.width * min(1, FIRST_SIDE / max(sighting.image.size))
+        if seen_width < min(box.width, network.side) * 0.7:  # The landmarks came from far fewer pixels than there are.
+            box = next((sharper for sharper in _detect(pixels) if same_face(sharper, box)), box)
+        embedding, *_ = network.outputs(_aligned(pixels, box.landmarks, network.side)).values()
+    return Face(embedding, sighting.faces, sighting.ambiguous)
 
 
-def _aligned(pixels: Array, landmarks: Array) -> Array:
-    """Return the 112 x 112 crop, turned, scaled and shifted to bring the 5 x 2 landmarks nearest to CROP_LANDMARKS."""
+def _aligned(pixels: Array, landmarks: Array, side: int) -> Array:
+    """Return the square crop, turned, scaled and shifted to bring the 5 x 2 landmarks nearest to CROP_LANDMARKS."""
     import cv2
 
     # With points as complex numbers, that transform is a straight line's fit.
-    turn, shift = np.polyfit(landmarks @ [1, 1j], CROP_LANDMARKS @ [1, 1j], 1)
+    turn, shift = np.polyfit(landmarks @ [1, 1j], CROP_LANDMARKS @ [1, 1j] * (side / USUAL_SIDE), 1)
     matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
-    return cv2.warpAffine(pixels, matrix, (CROP_SIDE, CROP_SIDE))
+    return cv2.warpAffine(pixels, matrix, (side, side))
 
 
 def _detect(pixels: Array) -> list[Box]:
     import cv2
 
-    with _borrowed(YUNET.fetch(), _load_detector) as detector:
+    with _borrowed(YUNET.sha256, _load_detector, YUNET.fetch()) as detector:
         detector.setInputSize(pixels.shape[1::-1])
         _, rows = detector.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
     boxes = []
@@ -136,47 +154,24 @@ def _detect(pixels: Array) -> list[Box]:
     return boxes
 
 
-class _Recogniser(NamedTuple):
-    network: Any
-    takes_raw_levels: bool
-
-
-def _recognise(path: Path, crop: Array) -> Array:
-    batch = np.ascontiguousarray(crop.transpose(2, 0, 1)[None], np.float32)
-    with _borrowed(path, _load_recogniser) as (network, takes_raw_levels):
-        if takes_raw_levels:
-            network.setInput(batch, "data")  # by name, since SFace's graph also lists stale inputs
-        else:
-            network.setInput(batch / 127.5 - 1)
-        return network.forward().flatten()
-
-
-def _load_detector(content: Array) -> Any:
+def _load_detector(path: Path) -> Any:
     import cv2
 
-    return cv2.FaceDetectorYN.create("onnx", content, np.empty(0, np.uint8), (320, 320), MIN_SCORE)
+    return cv2.FaceDetectorYN.create("onnx", np.fromfile(path, np.uint8), np.empty(0, np.uint8), (320, 320), MIN_SCORE)
 
 
-def _load_recogniser(content: Array) -> _Recogniser:
-    import cv2
-
-    # Networks that came from MXNet, such as SFace, scale the levels themselves, in a first layer of this name.
-    return _Recogniser(cv2.dnn.readNetFromONNX(content), b"_minusscalar0" in content.tobytes())
-
-
-_idle: dict[tuple[str, object], list[Any]] = defaultdict(list)
+_idle: dict[str, list[Any]] = defaultdict(list)
 
 
 @contextmanager
-def _borrowed(path: Path, load: Callable[[Array], Any]) -> Iterator[Any]:
+def _borrowed[Network](identity: str, load: Callable[[Path], Network], path: Path) -> Iterator[Network]:
     """Lend a loaded network that no other thread is using, and keep it afterwards for the next photo."""
     from cv2.utils import logging
 
-    idle = _idle[file_digest(path), load]
     try:
-        network = idle.pop()
+        network = _idle[identity].pop()
     except IndexError:
         logging.setLogLevel(logging.LOG_LEVEL_SILENT)  # OpenCV warns of its own defaults. Faults are raised.
-        network = load(np.fromfile(path, np.uint8))
+        network = load(path)
     yield network
-    idle.append(network)
+    _idle[identity].append(network)
