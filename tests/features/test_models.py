@@ -172,6 +172,12 @@ def test_a_recogniser_is_fed_and_read_as_its_graph_declares(tmp_path, orl, conte
     assert (red, blue) == pytest.approx((1, -1), abs=1e-3)
 
 
+def test_a_recogniser_may_give_its_norm_beside_its_unit_vector(tmp_path, orl):
+    steps = [node("Flatten", "y", "f"), node("ReduceL2", "f", "n", axes=[1]), node("Div", "fn", "u")]
+    embedding = recogniser(tmp_path, onnx(means(), *steps, outputs="nu")).embed(red_face(orl)).embedding
+    assert (len(embedding), np.linalg.norm(embedding)) == pytest.approx((3, 1))
+
+
 def test_a_recogniser_gets_the_same_crop_at_the_size_that_it_declares(tmp_path, orl):
     def tiles(side):
         pool = node("AveragePool", ["x"], "y", kernel_shape=[side // 8] * 2, strides=[side // 8] * 2)

@@ -51,7 +51,8 @@ class Recogniser:
         self._network.setInput(batch if self._scales_itself else batch / 127.5 - 1, self._input)
         names = self._network.getUnconnectedOutLayersNames()
         outputs = zip(names, self._network.forward(names), strict=True)
-        return {name: values.flatten() for name, values in outputs if values.size > 1}
+        # OpenCV gives None for a norm that it has merged into the division that follows.
+        return {name: values.flatten() for name, values in outputs if np.size(values) > 1}
 
 
 @cache
