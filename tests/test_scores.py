@@ -63,6 +63,7 @@ def test_it_gives_bobs_eer(scores, names, bobs_eer):
     [
         lines(lambda label, score: f"{2 * label - 1} {score}"),
         lines(lambda label, score: f"{score},{label}"),
+        lines(lambda label, score: f"{label:.0E};{score}"),
         lines(lambda label, score: f"   {label:.7e}   {score:.7e}"),
         lines(lambda label, score: f"{['Non-target', 'target'][label]}\t{score}\r"),
         lines(lambda label, score: f"{bool(label)} {score}".replace(".", ",")),

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import torch
 
@@ -31,11 +32,12 @@ VECTORS, PEOPLE = synthetic(4, 3)
         pd.DataFrame(VECTORS).assign(subject=PEOPLE),
         pd.DataFrame(VECTORS).reset_index(),
         pd.DataFrame({"embedding": list(VECTORS)}),
+        pa.table(pd.DataFrame(VECTORS).assign(subject=PEOPLE)),
         pd.Series(list(VECTORS)),
         torch.tensor(VECTORS, requires_grad=True),
         list(torch.tensor(VECTORS, requires_grad=True)),
     ],
-    ids=["subject column", "index column", "column of vectors", "Series", "tensor", "tensors"],
+    ids=["subject column", "index column", "column of vectors", "Arrow", "Series", "tensor", "tensors"],
 )
 def test_frames_series_and_tensors_give_only_their_vectors(values):
     assert np.array_equal(samples_from_arrays(values, PEOPLE).values, VECTORS)

@@ -159,8 +159,8 @@ def test_a_summary_row_is_no_person(tmp_path, name, summary):
 
 
 def test_spellings_of_a_name_are_one_person(tmp_path):
-    names = ["Zoë\xa0Lee", "zoe\u0308 lee", "Zoë Lee", "Zoë Lee", " bo", "BO"]
-    assert read(tmp_path, TABLE.assign(subject=names).to_csv()).subjects.tolist() == ["Zoë Lee"] * 4 + ["bo"] * 2
+    names = ["Zoë\xa0Lee", "zoe\u0308 lee", "Zoë Lee", "Zoë Lee", " o'bo", "O’BO"]
+    assert read(tmp_path, TABLE.assign(subject=names).to_csv()).subjects.tolist() == ["Zoë Lee"] * 4 + ["o'bo"] * 2
 
 
 def test_a_background_person_is_known_in_another_case(tmp_path):

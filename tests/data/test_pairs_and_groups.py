@@ -138,6 +138,7 @@ def test_a_person_has_one_group():
     ("text", "cause"),
     [
         ("subject,group\nann,x\nAnn,y\n", "line 3: 'Ann' is in two groups"),
+        ("subject,group\n,x\n,y\n", "puts nobody in a group"),
         ("ann,x\n", "needs a header row"),
         ("subject,group\nLee, Ann,x\n", "line 2 has 3 cells"),
         ("subject,group\ncy,x\n", "name nobody in the data"),

@@ -24,14 +24,15 @@ def read_groups(path: str | Path) -> dict[str, str]:
         raise FaceveilError(f"{path} needs a header row with the columns 'subject' and 'group'")
     groups = table.column(GROUP_COLUMNS, "group")
     groups[:] = as_text(groups)
-    groups = groups[groups != ""]
+    subjects = table.column(SUBJECT_COLUMNS, "subject")
+    groups = groups[(groups != "") & (subjects != "")]
     if groups.empty:
         raise FaceveilError(f"{path} puts nobody in a group: add a row for each person")
-    subjects = table.column(SUBJECT_COLUMNS, "subject")[groups.index]
+    subjects = subjects[groups.index]
     group_keys = groups.map(name_key)
     first_groups = group_keys.groupby(subjects.map(name_key)).transform("first")
     table.refuse(subjects[group_keys != first_groups], "{} is in two groups; keep one")
-    return {subject: group for subject, group in zip(subjects, groups, strict=True) if subject}
+    return dict(zip(subjects, groups, strict=True))
 
 
 def _is_header(names: list[str]) -> bool:

@@ -83,6 +83,8 @@ def _read_background(background: Background, subject_pattern: str | None) -> Emb
 
 
 def _from_array(origin: str, values: Any, labels: dict[str, ArrayLike]) -> Embeddings | Photos:
+    if hasattr(values, "to_pandas"):  # Arrow and Polars have tables of their own.
+        values = values.to_pandas()
     is_frame = hasattr(values, "iterrows")
     if "subject" not in labels and not (is_frame and set(column_names(values.columns)) & set(SUBJECT_COLUMNS)):
         raise FaceveilError("evaluate needs the person in each sample: evaluate(values, subjects)")

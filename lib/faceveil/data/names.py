@@ -11,7 +11,8 @@ from faceveil.core.arrays import Array
 
 # A missing value turns into one of these when it is made text. "Nan" and "NA" can be names, and "None" can be a group.
 MISSING = {"nan", "NaN", "<NA>"}
-INVISIBLE = str.maketrans("", "", "\N{ZERO WIDTH SPACE}\N{WORD JOINER}\N{BYTE ORDER MARK}")
+# This table undoes a word processor's curly marks and long dash, and drops the characters that cannot be seen.
+PLAIN_MARKS = str.maketrans("‘’“”–", "''\"\"-", "\0\N{ZERO WIDTH SPACE}\N{WORD JOINER}\N{BYTE ORDER MARK}")
 
 
 def _tidy(name: str) -> str:
@@ -19,8 +20,8 @@ def _tidy(name: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Return a key that is the same for names that differ only in case or in the kind of space."""
-    return _tidy(name.translate(INVISIBLE)).casefold()
+    """Return one key for names that differ only in case, or in the kind of space, quotation mark or dash."""
+    return _tidy(name.translate(PLAIN_MARKS)).casefold()
 
 
 def one_spelling(names: Iterable[str]) -> Array:

@@ -25,8 +25,8 @@ BLANK_LINE = re.compile(r'([\s,;]|"")*')
 NO_NUMBER = re.compile(r"(?i)|na|n/a|#n/a|null|none")
 NUMBER = re.compile(r"(?i)[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)")
 GROUPED_DIGITS = r"[-+]?[1-9]\d{0,2},\d{3}"
-GENUINE_LABEL = re.compile(r"(?i)\+?1([.,]0*(e\+0+)?)?|genuine|true|yes|same|match|mated|target|client")
-IMPOSTOR_LABEL = re.compile(r"(?i)(0|-1)([.,]0*(e\+0+)?)?|impost[oe]r|false|no|different|non[-_ ]?(match|mated|target)")
+GENUINE_LABEL = re.compile(r"(?i)\+?1([.,]0*)?(e\+0+)?|genuine|true|yes|same|match|mated|target|client")
+IMPOSTOR_LABEL = re.compile(r"(?i)(0|-1)([.,]0*)?(e\+0+)?|impost[oe]r|false|no|different|non[-_ ]?(match|mated|target)")
 SUBJECT_COLUMNS = ("subject", "subjects", "subject_id", "person", "person_id", "identity", "name", "label", "class")
 
 # A layout names the columns of a table that has no header. Under "score" a cell must be a number, under "label" it must
