@@ -1,8 +1,9 @@
 """The base class of the two-factor schemes, in which a person's token selects the transform of their face."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from threading import Lock
 
 import numpy as np
@@ -10,6 +11,7 @@ from cachetools import LRUCache, cached
 from numpy.random import Generator
 
 from faceveil.core.arrays import Array
+from faceveil.schemes import is_built_in
 from faceveil.schemes.base import TOKEN, Centred, Records, exposing
 
 type Key = list[Array]
@@ -42,7 +44,7 @@ class TokenScheme(Centred, ABC):
 
     def key(self, token: Array) -> Key:
         """Return the key that one token selects."""
-        return _drawn(self, len(self.centre), tuple(token.tolist()))
+        return _drawn(self, tuple(token.tolist()))
 
     def keyed(self, records: Records) -> Iterator[tuple[Key, Array]]:
         """Return each record's key and template."""
@@ -66,6 +68,17 @@ class TokenScheme(Centred, ABC):
             presented[rows] = self.transform(self.key(tokens[rows[0]]), probes[rows])
         return self.compare(templates, presented)
 
+    @cached_property
+    def _key_family(self) -> Hashable:
+        """A label that two schemes have in common only if they draw the same key for every token.
+
+        A built-in scheme's `draw` reads nothing but its settings, which its `repr` shows, so all its fits share their
+        keys. Any other `draw` may read what `fit` has learnt, so each such object has keys of its own.
+        """
+        if is_built_in(type(self)):
+            return repr(self), len(self.centre)
+        return object()
+
 
 def _rows_by_token(tokens: Array) -> Iterable[list[int]]:
     """Return the rows that hold each distinct token, so that each key has to be applied only once."""
@@ -79,7 +92,7 @@ def _bytes_of(key: Key) -> int:
     return KEY_OVERHEAD_BYTES + sum(array.nbytes for array in key)
 
 
-@cached(LRUCache(KEY_CACHE_BYTES, getsizeof=_bytes_of), lock=Lock())
-def _drawn(scheme: TokenScheme, length: int, token: tuple[int, ...]) -> Key:
+@cached(LRUCache(KEY_CACHE_BYTES, getsizeof=_bytes_of), lambda scheme, token: (scheme._key_family, token), Lock())
+def _drawn(scheme: TokenScheme, token: tuple[int, ...]) -> Key:
     """Drawing a key costs as much as using it hundreds of times, and scoring and attacks ask for each again."""
-    return scheme.draw(length, np.random.default_rng(token))
+    return scheme.draw(len(scheme.centre), np.random.default_rng(token))
