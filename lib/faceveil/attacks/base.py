@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from faceveil.attacks.trial import Trial
 
 
-@dataclass(frozen=True)
+# These objects are hashed by identity (`eq=False`), since a user's `run` may be an object that has no hash.
+@dataclass(frozen=True, eq=False)
 class Attack:
     """An attempt to recover the enrolled faces.
 
@@ -35,7 +36,7 @@ class Attack:
         _check(self, (*THREATS, SCORES_ONLY))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Linker:
     """An attempt to tell whether two records are one person's.
 
@@ -54,7 +55,7 @@ class Linker:
         _check(self, THREATS)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Experiment:
     """A measurement whose `run(trial)` yields its own outcomes.
 
