@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from faceveil.core.errors import FaceveilError, unknown
-from faceveil.schemes.base import THREATS, Records, Scheme, Threat, exposing
+from faceveil.schemes.base import THREATS, BaseScheme, Records, Scheme, Threat, exposing
 
 __all__ = ["SCHEMES", "THREATS", "Records", "Scheme", "Threat", "exposing", "make_scheme", "scheme_class"]
 
@@ -87,4 +87,4 @@ def check_settings(name: str, kind: type, settings: Mapping[str, Any]) -> None:
 
 def what_is_missing(kind: type) -> str:
     """Return how to install what a scheme of this class needs, or "" if it can run."""
-    return kind.missing() if hasattr(kind, "missing") else ""
+    return kind.missing() if issubclass(kind, BaseScheme) else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, ClassVar, Literal, Protocol, Self, runtime_checkable
 
@@ -110,10 +111,13 @@ class Traits:
 
     @staticmethod
     def of(scheme: object) -> Traits:
-        """Return the traits of any scheme or class of schemes, whether or not it inherits from `Traits`."""
+        """Return the traits of any scheme or class of schemes, whether or not it inherits from `Traits`.
+
+        A property has a value only on an object. For a class, such a trait keeps its default.
+        """
         traits = Traits()
         for name in Traits.__annotations__:
-            if hasattr(scheme, name):
+            if hasattr(scheme, name) and not isinstance(getattr(scheme, name), property | cached_property):
                 setattr(traits, name, getattr(scheme, name))
         return traits
 
@@ -128,6 +132,11 @@ class BaseScheme(Traits):
     summary: ClassVar[str]
     exposes: ClassVar[Exposure]
     fixed_threshold: ClassVar[float | None] = None
+
+    @staticmethod
+    def missing() -> str:
+        """Return how to install what this scheme needs, or "" if it can run."""
+        return ""
 
     def fit(self, background: Array) -> Self:
         return self

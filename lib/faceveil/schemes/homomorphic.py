@@ -30,7 +30,6 @@ class Homomorphic(BaseScheme):
 
     @staticmethod
     def missing() -> str:
-        """Return how to get TenSEAL, or "" if it is installed."""
         if find_spec("tenseal"):
             return ""
         if sys.version_info >= (3, 15):
