@@ -24,9 +24,10 @@ def decrypt(scheme: Homomorphic, records: Records, knowledge: Knowledge, rng: Ge
 
 
 def read_axes(scheme: Homomorphic, seen: Scored, knowledge: Knowledge, rng: Generator) -> Array:
-    """A probe along an axis gives that value of the template, and one opposite probe gives the constant: n + 1 in all.
+    """Read the template off the distances of n + 1 probes.
 
-    All are as long as a face, so a check of the probe's length would not stop them.
+    A probe along an axis gives that value of the template, and one opposite probe gives the constant. All are as long
+    as a face, so a check of the probe's length would not stop them.
     """
     axes = scheme.length * np.eye(knowledge.length)
     squares = seen["matcher"](np.vstack([axes, -axes[0]])) ** 2

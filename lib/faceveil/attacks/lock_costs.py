@@ -21,7 +21,9 @@ MOST_SAMPLES = 10  # This limit is for each person, so that nobody's many photos
 
 @dataclass(frozen=True)
 class Thief:
-    """More faces make a better guesser, so the thief knows everyone but a fold of the victims at a time.
+    """A thief of the victims' locks.
+
+    More faces make a better guesser, so the thief attacks one fold of the victims at a time, and knows everyone else.
 
     Attributes:
         fitted: a fitted lock. Only its centre and whitening count, so one thief serves locks of every size.

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from numbers import Integral, Real
-from pkgutil import resolve_name
 from typing import Any
 
 from faceveil.core.errors import FaceveilError, unknown
@@ -36,6 +35,8 @@ BASELINE = {UNPROTECTED: "faceveil.schemes.unprotected:Unprotected"}
 
 def scheme_class(name: str) -> Any:
     """Return the class of a built-in scheme, such as "iom", or of a user's own, which is named as `module:Class`."""
+    from pkgutil import resolve_name  # A store's commands import this module, and have no need of it.
+
     path = (SCHEMES | BASELINE).get(name, name)
     if ":" not in path:
         raise unknown("scheme", name, SCHEMES)

@@ -52,7 +52,9 @@ def _subsets_of_candidates(subsets: Array, is_candidate: Array) -> tuple[Array, 
     `is_candidate` is codes x people. It is packed into a bit for each person, so that one pass over the subsets serves
     everyone. Strangers have few such pairs.
     """
-    padded = np.pad(is_candidate, [(0, 0), (0, -is_candidate.shape[1] % 64)])
+    codes, people = is_candidate.shape
+    padded = np.zeros((codes, people + -people % 64), bool)  # np.pad takes too long for something done for each probe.
+    padded[:, :people] = is_candidate
     bits = np.packbits(padded, axis=1, bitorder="little").view("<u8")
     complete = bits.take(subsets[0], axis=0)
     for place in subsets[1:]:
