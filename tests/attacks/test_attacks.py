@@ -119,7 +119,9 @@ def test_the_attacks_on_several_records_fail_when_the_records_hold_noise(trials)
         def enroll(self, samples, rngs):
             return super().enroll(unit(np.array([rng.random(samples.shape[1:]) for rng in rngs])), rngs)
 
-    found = audited(replace(trials["gan_rp"], scheme=Forgetful()))
+    trial = trials["gan_rp"]
+    victims = replace(trial.victims, pretrained={})  # Generators that were trained in advance would bypass `enroll`.
+    found = audited(replace(trial, scheme=Forgetful(), victims=victims))
     assert abs(found("inversion_cosine", "several_records")) < 0.2
     assert min(found("linkage_eer", linker) for linker in ("inverted_faces", "cross_matching")) > 0.3
 
