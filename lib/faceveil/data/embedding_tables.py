@@ -96,9 +96,9 @@ def _value_columns(table: Table) -> tuple[list[int], int]:
     """
     families = defaultdict(list)
     candidates = []
-    top_cells = table.cells.head(TOP_ROWS).to_numpy()  # The first rows may have no vector, if they had no face.
+    top_cells = table.cells.head(TOP_ROWS).select_dtypes(exclude="number")  # The first rows may have had no face.
     for column, name in enumerate(table.header):
-        if values := next(filter(None, map(_values_in, top_cells[:, column])), None):
+        if values := next(filter(None, map(_values_in, top_cells.get(column, ()))), None):
             candidates.append(([column], len(values)))
         elif match := NUMBERED_COLUMN.fullmatch(name):
             families[match[1]].append((int(match[2]), column))
@@ -120,7 +120,8 @@ def _value_columns(table: Table) -> tuple[list[int], int]:
 def _vectors(table: Table, cells: pd.DataFrame, length: int) -> Array:
     """Return the N x `length` numbers in the value columns of a table."""
     if cells.select_dtypes(exclude=["number", "bool"]).empty:
-        return cells.to_numpy(float, na_value=np.nan)
+        with np.errstate(over="ignore"):  # A value that is too large becomes infinite, and its row is skipped.
+            return cells.to_numpy(np.float32)
     parts = []
     for block in blocks(len(cells), CELL_BYTES * length):
         values = cells.iloc[block].stack().droplevel(1)

@@ -246,7 +246,7 @@ def _parse(lines: list[str], start: _Start, is_numeric: Callable[[str], object])
             usecols=columns,
             dtype={column: numeric_type if column in numeric else str for column in columns},
             index_col=False,
-            skipinitialspace=True,
+            skipinitialspace=any(" " in line for line in lines),  # It slows pandas by a fifth.
             skip_blank_lines=False,  # They count as lines.
             keep_default_na=False,  # "NA" can be a name.
             na_values={column: ["", "nan", "NaN"] if column in numeric else [""] for column in columns},
