@@ -46,7 +46,6 @@ def test_a_miss_of_the_papers_figure_is_said(orl):
             pca_whitening=1,
             gan_hidden=1,
             gan_learning_rate=3,
-            enroll_samples=3,
             shapes=2,
             repeats=1,
         )
@@ -139,3 +138,23 @@ def test_on_a_phone_and_a_laptop_nothing_scrolls_sideways_and_every_verdict_is_i
             assert all(box["y"] + box["height"] < 800 for box in boxes[:2])
             shrunk = page.evaluate("[...document.images].map(image => image.clientWidth / image.getAttribute('width'))")
             assert min(shrunk) > 0.7
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"enroll_samples": 9, "pca_size": 50, "shapes": 1},
+        {"enroll_samples": 9},
+        {"pca_size": 50, "shapes": 1},
+        {"shapes": 10},
+        {"gan_loss": "non_saturating"},
+        {"scheme_settings": {"gan_rp": {"epochs": 0}}},
+        {"features": "binary", "ga_generations": 0, "shapes": 1},
+    ],
+    ids=str,
+)
+def test_only_the_papers_own_set_up_can_reproduce_it(orl, change):
+    result = faceveil.evaluate(orl, **{"features": "pca", "shapes": 2, "repeats": 1, "max_victims": 2} | change)
+    assert "reproduce" not in answer(result).title
+    assert answer(result).cards[0].tone == "plain"
+    assert np.isnan(result.table("main").frame["paper's EER"].iloc[-1])

@@ -86,21 +86,26 @@ def _accuracy(result: Result) -> Card:
     text = (
         "The equal error rate (EER) is the error where impostors are accepted as often as genuine users are rejected."
     )
+    reached = {}  # whether each published EER was reached
     for scheme in result.schemes:
         features = scheme.configuration.features
+        baseline = result.baseline(features)
         text += (
             f" With {features_in_sentence(features)} it is {with_interval(scheme.estimate('eer'))}, "
-            f"against {percent(result.baseline(features).mean('eer'))} unprotected."
+            f"against {percent(baseline.mean('eer'))} unprotected."
         )
         if eer := published_eer(result, scheme):
-            text += f" The paper has {percent(eer)} against {percent(PUBLISHED[features, None])}."
+            unprotected_eer = PUBLISHED[features, None]
+            text += f" The paper has {percent(eer)} against {percent(unprotected_eer)}."
+            reached[scheme.configuration] = scheme.mean("eer") <= eer
+            reached[baseline.configuration] = baseline.mean("eer") <= unprotected_eer
 
-    reached = [row.mean("eer") <= eer for row in result.recognitions if (eer := published_eer(result, row))]
     if not reached:
         best = min(scheme.mean("eer") for scheme in result.schemes)
+        text += " This is not the paper's own set-up, so it cannot show whether the paper's figures reproduce."
         return Card("How well does it recognise?", f"EER {percent(best)}", text)
-    count = f"{sum(reached)} of {counted(len(reached), 'published error rate')} reached or beaten"
-    if all(reached):
+    count = f"{sum(reached.values())} of {len(reached)} published error rates reached or beaten"
+    if all(reached.values()):
         return Card("Does it reproduce?", f"Yes: {count}", text, "good")
     return Card("Does it reproduce?", f"No: {count}", text, "bad")
 

@@ -20,16 +20,29 @@ if TYPE_CHECKING:
 
 # These are the only EERs in the paper's text. They go by the feature type and the template's side, if there is one.
 PUBLISHED = {("pca", None): 0.0625, ("pca", 50): 0.0701, ("binary", None): 0.0315, ("binary", 200): 0.0325}
+PAPERS_LENGTHS = {"pca": 100, "binary": 200}
 SIZE_AXIS = "side p of the p×p template"
 
 
 def published_eer(result: Result, recognition: Recognition) -> float | None:
-    """Return the EER that the paper gives for this configuration, if it has one for this study."""
-    configuration = recognition.configuration
+    """Return the paper's EER for this configuration, if it gives one and the set-up is the paper's own.
+
+    The paper enrolls from "several" photos, which we take to be five. More photos would make its figures easy to beat.
+    """
     study = result.study
-    if study.params.protocol != "paper" or not study.samples.is_embedded_orl:
-        return None
-    if configuration.is_papers or configuration.is_baseline:
+    configuration = recognition.configuration
+    scheme = configuration.scheme
+    has_papers_protocol = (
+        study.samples.is_embedded_orl
+        and study.params.protocol == "paper"
+        and study.params.enroll_samples == 5
+        and not study.protocol.has_roles
+    )
+    has_papers_features = study.lengths[configuration.features] == PAPERS_LENGTHS.get(configuration.features)
+    if study.has_bits(configuration.features) and not study.params.ga_generations:
+        has_papers_features = False
+    is_trained_as_in_paper = configuration.is_papers and scheme.loss == "minimax" and scheme.epochs > 0
+    if has_papers_protocol and has_papers_features and (is_trained_as_in_paper or configuration.is_baseline):
         return PUBLISHED.get((configuration.features, configuration.p))
     return None
 
