@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import faceveil
 from faceveil.display.catalogue import exhibits
 from faceveil.display.exhibits import Figure
 from faceveil.display.plots import Sheet
+from faceveil.display.report import report_page
 from support import needs_chromium, synthetic
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -158,3 +160,24 @@ def test_only_the_papers_own_set_up_can_reproduce_it(orl, change):
     assert "reproduce" not in answer(result).title
     assert answer(result).cards[0].tone == "plain"
     assert np.isnan(result.table("main").frame["paper's EER"].iloc[-1])
+
+
+def test_the_first_screen_has_the_title_a_date_and_the_true_counts(tmp_path):
+    values, subjects = synthetic(40, 6, 8)
+    np.savez(tmp_path / "patients.npz", embeddings=values, subjects=subjects)
+    options = {"schemes": "biohash", "repeats": 2, "attack_repeats": 1, "max_victims": 7, "title": "Ward <B>"}
+    page = report_page(faceveil.evaluate(tmp_path / "patients.npz", **options))
+    first_screen = page[page.index("<h1") : page.index("<h2")]
+    assert "Ward &lt;B&gt; has 240 usable samples of 40 people" in first_screen
+    assert "20 people enroll" in first_screen
+    assert "1 split, with 7 of the enrolled people as victims" in first_screen
+    assert re.search(r"dated 20\d\d-\d\d-\d\d", first_screen)
+    words = re.sub(r'base64,[^"]*', "", page)
+    assert "patients" not in words and "ORL" not in words
+
+
+@pytest.mark.parametrize(("flipped", "is_credited"), [(False, True), (True, False)])
+def test_orl_is_credited_where_some_of_its_photos_were_used(orl, flipped, is_credited):
+    photos = orl.values[:80, :, ::-1] if flipped else orl.values[:80]
+    result = faceveil.evaluate(photos, orl.subjects[:80], features="pca", schemes="biohash", repeats=1)
+    assert ("by courtesy of AT&amp;T" in report_page(result)) == is_credited

@@ -1,11 +1,13 @@
 """The run's question, answered in plain words. It is the first screen of the report and the end of the terminal's."""
 
+from datetime import date
 from typing import TYPE_CHECKING
 
 from faceveil.benchmark.claims import FAILED, HELD, WORST_FIRST
 from faceveil.benchmark.study import Study
 from faceveil.data.account import look_like_bursts
 from faceveil.display.exhibits import Answer, Card, Exhibits
+from faceveil.display.exhibits.attacks import who_was_attacked
 from faceveil.display.exhibits.cells import by_features
 from faceveil.display.exhibits.claims import worst_verdicts
 from faceveil.display.exhibits.picks import picks
@@ -69,16 +71,17 @@ def _warnings(study: Study) -> list[Card]:
 
 
 def _basis(result: Result) -> str:
-    """Return the sentences that say what data the answer rests on."""
+    """Return the sentences that say what data the answer rests on. They name a user's data only by its `title`."""
     samples = result.study.samples
-    protocol = result.study.protocol
-    source = "the ORL database, which Tarek 2023 uses: " if samples.is_embedded_orl else ""
-    count = counted(len(samples.people), "photo" if samples.are_photos else "sample")
-    kinds = listed([features_in_sentence(name) for name in result.study.features])
+    params = result.study.params
+    name = params.title or ("The ORL database, which Tarek 2023 uses," if samples.is_embedded_orl else "The data")
+    count = counted(len(samples.people), "usable photo" if samples.are_photos else "usable sample")
+    kinds = listed([features_in_sentence(features) for features in result.study.features])
     return (
-        f"Measured on {source}{count} of {samples.people.max() + 1:,} people, as {kinds}. People enroll from "
-        f"{counted(protocol.enroll_samples, 'sample')} each, in {counted(protocol.repeats, 'split')}. "
-        "Brackets hold 95% intervals. An attack that fails proves no security."
+        f"{name} has {count} of {samples.people.max() + 1:,} people, measured as {kinds} in "
+        f"{counted(params.repeats, 'split')}. In a split, {len(result.study.bare_splits[0].evaluation):,} people "
+        f"enroll from {counted(result.study.protocol.enroll_samples, 'sample')} each. {who_was_attacked(result)} "
+        f"Brackets hold 95% intervals. An attack that fails proves no security. This report is dated {date.today()}."
     )
 
 

@@ -61,19 +61,22 @@ def headline_attacks(result: Result) -> list[Security]:
 
 
 def scope_text(result: Result) -> Exhibits:
-    params = result.study.params
-    repeats = min(params.attack_repeats, params.repeats)
-    victims = result.security.query("metric == 'attack_success' and target == 'stolen'").victims.max()
+    text = f"{who_was_attacked(result)} {forgery_threshold(result)}"
     left_out = result.security.query("metric == 'linkability'").left_out
-    text = (
-        f"The attacks ran on {counted(repeats, 'split')}. In each, up to {victims // repeats} of the "
-        f"{len(result.study.bare_splits[0].evaluation):,} enrolled people were victims. {forgery_threshold(result)}"
-    )
     if left_out.empty:
         text += " Nobody has enough samples for two records, so linking and renewal are untested."
     elif left_out.any():
-        text += f" Linking and renewal leave out {left_out.max()} of {victims} victims, who have too few samples."
+        text += f" Over those splits, linking and renewal leave out {left_out.max()} victims who have too few samples."
     yield Text("Scope", text)
+
+
+def who_was_attacked(result: Result) -> str:
+    """Return the sentence that says how many splits and victims the attacks met."""
+    repeats = min(result.study.params.attack_repeats, result.study.params.repeats)
+    counts = sorted({len(security.arrays["victim_rows"]) for security in result.securities})
+    # A scheme with very large records has fewer victims than the others.
+    victims = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
+    return f"The attacks ran on {counted(repeats, 'split')}, with {victims} of the enrolled people as victims."
 
 
 def forgery_threshold(result: Result) -> str:
