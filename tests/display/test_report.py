@@ -181,3 +181,16 @@ def test_orl_is_credited_where_some_of_its_photos_were_used(orl, flipped, is_cre
     photos = orl.values[:80, :, ::-1] if flipped else orl.values[:80]
     result = faceveil.evaluate(photos, orl.subjects[:80], features="pca", schemes="biohash", repeats=1)
     assert ("by courtesy of AT&amp;T" in report_page(result)) == is_credited
+
+
+def test_the_report_gives_the_rule_by_which_it_picks(comparison):
+    page = report_page(comparison)
+    assert page.index("A scheme is fit to use if") < page.index("The pick is the most accurate") < page.index("<h2")
+
+
+def test_the_chart_shows_in_red_that_a_scheme_can_be_linked():
+    result = faceveil.evaluate(*synthetic(160, 6, 32, rank=12, noise=0.3), schemes="permutation", repeats=1)
+    assert "can be linked" in answer(result).cards[-1].text
+    linkability = result.securities[0].find("linkability", "database").value
+    colours = {text.get_text(): text.get_color() for text in result.figure().axes[0].texts}
+    assert colours[f"{linkability:.2f}"] == "#b3261e"

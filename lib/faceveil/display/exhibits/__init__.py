@@ -61,7 +61,7 @@ class Answer(Exhibit):
 
     title: str
     cards: list[Card]
-    basis: str  # the data that the cards rest on
+    basis: str  # the rule and the data that the cards rest on
     evidence: str  # the section of the report that backs them
     pictures: list[str]  # the names of figures that could stand beside them, the best first
 

@@ -10,7 +10,7 @@ from faceveil.display.exhibits import Answer, Card, Exhibits
 from faceveil.display.exhibits.attacks import who_was_attacked
 from faceveil.display.exhibits.cells import by_features
 from faceveil.display.exhibits.claims import worst_verdicts
-from faceveil.display.exhibits.picks import picks
+from faceveil.display.exhibits.picks import RULE, picks
 from faceveil.display.exhibits.recognition import PUBLISHED, published_eer
 from faceveil.display.units import percent
 from faceveil.display.words import counted, features_in_sentence, listed, with_interval
@@ -52,7 +52,7 @@ def _what_to_pick(result: Result) -> Answer:
     if len(result.study.features) > 1:
         title += f", on {features_in_sentence(features)}"
     cards = _warnings(result.study) + picks(result, schemes)
-    return Answer(title, cards, _basis(result), "comparison", [f"comparison-{features}"])
+    return Answer(title, cards, f"{_basis(result)} {RULE}", "comparison", [f"comparison-{features}"])
 
 
 def _warnings(study: Study) -> list[Card]:

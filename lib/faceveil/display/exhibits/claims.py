@@ -15,8 +15,6 @@ from faceveil.display.words import attack_title, features_in_sentence
 if TYPE_CHECKING:
     from faceveil.result import Result
 
-TONES = {FAILED: "bad", HELD: "good"}
-
 
 class Wording(NamedTuple):
     claim: str  # what the paper says, with its section
@@ -65,6 +63,11 @@ AFTER_LONG_TRAINING = {
 }
 
 
+def tone(verdict: str) -> str:
+    """Return whether a verdict is shown as good, bad or open."""
+    return {FAILED: "bad", HELD: "good"}.get(verdict, "open")
+
+
 def _all_verdicts(result: Result) -> list[tuple[Security, Verdict]]:
     judged = [security for security in headline_attacks(result) if security.configuration.is_papers]
     return [(security, verdict) for security in judged for verdict in judge_claims(security)]
@@ -86,7 +89,7 @@ def worst_verdicts(result: Result) -> list[tuple[Security, Verdict]]:
 def verdict_cards(result: Result) -> Exhibits:
     for security, verdict in worst_verdicts(result):
         text = f"The paper says that {WORDINGS[verdict.claim].claim}. {_evidence(security, *verdict)}"
-        yield Card(f"{verdict.claim.capitalize()}:", verdict.verdict, text, TONES.get(verdict.verdict, "open"))
+        yield Card(f"{verdict.claim.capitalize()}:", verdict.verdict, text, tone(verdict.verdict))
 
 
 def claims_table(result: Result) -> Exhibits:

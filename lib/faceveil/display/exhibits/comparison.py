@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from faceveil.attacks import written_for
+from faceveil.benchmark.claims import verdict
 from faceveil.benchmark.configuration import Configuration
 from faceveil.benchmark.recognition import Recognition
 from faceveil.display.exhibits import Exhibits, Figure, Table, Text
 from faceveil.display.exhibits.attacks import forgery_threshold, headline_attacks
 from faceveil.display.exhibits.cells import attacked, by_features, colour, estimated, forgeries, misses_target, naming
+from faceveil.display.exhibits.claims import tone
 from faceveil.display.plots import plain
 from faceveil.display.plots.bars import Bar, bar_chart
 from faceveil.display.plots.charts import Line, rate_chart
-from faceveil.display.tables import DIFFERENCE, NOTE, RATE, SHARE, TITLE
+from faceveil.display.tables import DIFFERENCE, NOTE, NUMBER, RATE, SHARE, TITLE
 from faceveil.display.units import size, target
 from faceveil.display.words import (
     FACE_ALONE,
@@ -37,13 +39,20 @@ from faceveil.schemes.scoring import NORMAL
 if TYPE_CHECKING:
     from faceveil.result import Result
 
-# The heading of each threat's forgeries in tables, and in the chart
+# The heading of each threat's forgeries in tables
 FORGERIES = {
     "database": "forgeries accepted, database",
     "full_disclosure": "forgeries accepted, database and keys",
     "scores_only": "forgeries accepted, scores only",
 }
-CHART_COLUMNS = ("forged:\ndata-\nbase", "forged:\nand\nkeys", "forged:\nscores\nonly")
+# The chart's columns, each with its metric, threat and target. The second heading spans the first three columns.
+CHART_COLUMNS = {
+    "\nforged": ("attack_success", "database", "stolen"),
+    "—— database ——\nface": ("unsigned_cosine", "database", None),
+    "\nlinked": ("linkability", "database", None),
+    "+ keys\nforged": ("attack_success", "full_disclosure", "stolen"),
+    "scores\nforged": ("attack_success", "scores_only", "stolen"),
+}
 CHART_HEADINGS = {
     FACE_ALONE: "Face alone",
     WITH_TOKEN: "With a token",
@@ -74,10 +83,16 @@ def scheme_texts(result: Result) -> Exhibits:
 def overview(result: Result) -> Exhibits:
     """Yield a chart of all schemes for each feature type."""
 
-    def bar(recognition: Recognition, rate: str, shares: list[float]) -> Bar:
+    def bar(recognition: Recognition, rate: str) -> Bar:
         configuration = recognition.configuration
+        cells = []
+        if not configuration.is_baseline:
+            for metric, threat, record in CHART_COLUMNS.values():
+                finding = result.attacks_on(configuration).find(metric, threat, record)
+                text = format(finding.value, SHARE if record else NUMBER)
+                cells.append(("-" if np.isnan(finding.value) else text, tone(verdict(finding))))
         label = scheme_title(configuration) + ("*" if misses_target(recognition) else "")
-        return Bar(label, recognition.estimate(rate), colour(result, configuration), shares)
+        return Bar(label, recognition.estimate(rate), colour(result, configuration), cells)
 
     for features, (baseline, *schemes) in by_features(result.headlines).items():
         rate = "fnmr"
@@ -91,17 +106,17 @@ def overview(result: Result) -> Exhibits:
             quantity = "EER"
             caption = f"The bars show the EER with {features_in_sentence(features)}. "
         caption += (
-            "The columns show the records that forgeries open for three thieves. The first has the database, the "
-            "second has the tokens and keys too, and the third has no record but reads the matcher's scores."
+            "Three columns show what a thief of the database achieves: the records that forgeries open, face recovery "
+            "and linkability. The others show the forgeries of a thief who has the keys and tokens too, and of one who "
+            "only reads the matcher's scores. Red is a leak, green is none, and yellow is undecided."
         )
 
-        bars = [bar(baseline, rate, [])]
+        bars = [bar(baseline, rate)]
         schemes.sort(key=lambda scheme: np.nan_to_num(scheme.mean(rate), nan=1))
         for need, heading in CHART_HEADINGS.items():
             if members := [scheme for scheme in schemes if needs(scheme.configuration.scheme) == need]:
                 bars.append(Bar(heading))
-            for scheme in members:
-                bars.append(bar(scheme, rate, [forgeries(result, scheme, threat).value for threat in FORGERIES]))
+                bars += [bar(scheme, rate) for scheme in members]
         yield Figure(f"comparison-{features}", caption, partial(bar_chart, {"": bars}, quantity, CHART_COLUMNS))
 
 

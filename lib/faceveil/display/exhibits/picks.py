@@ -34,6 +34,13 @@ LEAKS = {
 }
 USELESS = 0.25  # a scheme is of no use with a higher EER, or with an FNMR this far above the unprotected one
 HOPELESS = 0.9  # once forgeries open this share of the records, no scheme is less bad than another
+RULE = (
+    "A scheme is fit to use if it is both safe and accurate enough. Safe means that a thief of its database does not "
+    "clearly beat chance at forging, at recovering faces or at linking records. Accurate enough means an EER of at "
+    f"most {USELESS:.0%}, and at most {100 * USELESS:.0f} points more rejections than without protection. The pick is "
+    "the most accurate scheme that is fit to use, but one that met only generic attacks comes last. A question mark "
+    "means that a doubt remains."
+)
 
 
 def picks(result: Result, schemes: list[Recognition]) -> list[Card]:

@@ -1,6 +1,6 @@
 """Bar charts of rates with their intervals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +9,13 @@ from faceveil.core.metrics import Estimate
 from faceveil.display.plots import GREY, Sheet, in_percent, plain
 
 ROW_INCHES = 0.215
-LETTER_INCHES = 0.071
-COLUMN_INCHES = 0.56
-SAFE = {"color": "#1a6b3c"}
-BROKEN = {"color": "#b3261e", "bbox": {"facecolor": "#f8d7d4", "edgecolor": "none", "pad": 1.5}}
+LETTER_INCHES = 0.067
+COLUMN_INCHES = 0.45
+LOOKS = {
+    "good": {"color": "#1a6b3c"},
+    "open": {"color": "#8a5a00", "bbox": {"facecolor": "#fdf0c8", "edgecolor": "none", "pad": 1.5}},
+    "bad": {"color": "#b3261e", "bbox": {"facecolor": "#f8d7d4", "edgecolor": "none", "pad": 1.5}},
+}
 
 
 class Bar(NamedTuple):
@@ -21,16 +24,16 @@ class Bar(NamedTuple):
     label: str
     rate: Estimate | None = None
     colour: str = GREY
-    shares: Sequence[float] = ()  # these are written in columns beside the bar, and shaded where they are high
+    cells: Sequence[tuple[str, str]] = ()  # the texts in the columns beside the bar, each with a key of `LOOKS`
 
 
-def bar_chart(panels: Mapping[str, list[Bar]], quantity: str, columns: Sequence[str] = ()) -> Sheet:
-    """Draw the bars of each panel on one scale. `quantity` names the rate, and `columns` names the bars' `shares`."""
+def bar_chart(panels: Mapping[str, list[Bar]], quantity: str, columns: Collection[str] = ()) -> Sheet:
+    """Draw the bars of each panel on one scale. `quantity` names the rate, and `columns` names the bars' `cells`."""
     all_bars = [bar for panel in panels.values() for bar in panel]
     highest = np.nanmax([0.01, *(max(bar.rate) for bar in all_bars if bar.rate)])
-    left = 0.25 + LETTER_INCHES * max(len(bar.label) for bar in all_bars)
-    right = 0.25 + COLUMN_INCHES * len(columns)
-    width = max(4.4, left + right + 1.25)
+    left = 0.15 + LETTER_INCHES * max(len(bar.label) for bar in all_bars)
+    right = 0.22 + COLUMN_INCHES * len(columns)
+    width = max(4.4, left + right + 1)
     rows = max(map(len, panels.values()))
     sheet = Sheet(panels, (width, rows * ROW_INCHES + 1.05), (left, 0.55, right, 0.5))
 
@@ -44,15 +47,15 @@ def bar_chart(panels: Mapping[str, list[Bar]], quantity: str, columns: Sequence[
                 ax.get_yticklabels()[row].set_fontweight("bold")
         ax.set(xlabel=quantity, xlim=(0, min(1, 1.08 * highest)), ylim=(rows - 0.5, -0.5))
         ax.xaxis.set_major_formatter(in_percent)
-        ax.tick_params("y", length=0, gridOn=False)
+        ax.tick_params("y", length=0, labelsize=8.5, gridOn=False)
 
         for column, heading in enumerate(columns):
             across = 1 + (column + 0.85) * COLUMN_INCHES / (width - left - right)
-            _write(ax, across, -1.7, heading)
+            _write(ax, across, -1.3, heading)
             for row, bar in enumerate(bars):
-                if bar.shares:
-                    share = bar.shares[column]
-                    _write(ax, across, row, "-" if np.isnan(share) else f"{share:.0%}", BROKEN if share > 0.1 else SAFE)
+                if bar.cells:
+                    text, look = bar.cells[column]
+                    _write(ax, across, row, text, LOOKS[look])
     return sheet
 
 
