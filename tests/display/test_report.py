@@ -194,3 +194,24 @@ def test_the_chart_shows_in_red_that_a_scheme_can_be_linked():
     linkability = result.securities[0].find("linkability", "database").value
     colours = {text.get_text(): text.get_color() for text in result.figure().axes[0].texts}
     assert colours[f"{linkability:.2f}"] == "#b3261e"
+
+
+@needs_chromium
+@pytest.mark.parametrize("run", ["paper", "comparison"])
+def test_on_a_phone_every_number_of_every_table_is_in_view_with_its_labels(request, run):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 390, "height": 800})
+        page.set_content(report_page(request.getfixturevalue(run)))
+        page.evaluate("document.querySelectorAll('details').forEach(folded => folded.open = true)")
+        cells = page.locator("td").evaluate_all(
+            """cells => cells.map(cell => ({
+                ...cell.getBoundingClientRect().toJSON(),
+                spills: cell.scrollWidth > cell.clientWidth,
+                label: getComputedStyle(cell, '::before').content,
+                heading: cell.closest('table').rows[0].cells[cell.cellIndex].textContent,
+            }))"""
+        )
+    assert len(cells) > 200
+    assert all(0 <= cell["left"] < cell["right"] <= 390 and not cell["spills"] for cell in cells)
+    assert all(cell["heading"] in cell["label"] for cell in cells)
