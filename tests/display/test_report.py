@@ -215,3 +215,13 @@ def test_on_a_phone_every_number_of_every_table_is_in_view_with_its_labels(reque
     assert len(cells) > 200
     assert all(0 <= cell["left"] < cell["right"] <= 390 and not cell["spills"] for cell in cells)
     assert all(cell["heading"] in cell["label"] for cell in cells)
+
+
+def test_the_report_says_which_scheme_all_left_out(comparison, monkeypatch):
+    monkeypatch.setattr(
+        "faceveil.benchmark.configuration.what_is_missing",
+        lambda kind: "homomorphic needs TenSEAL" if kind.__name__ == "Homomorphic" else "",
+    )
+    study = replace(comparison.study, params=comparison.study.params.updated(schemes="all"))
+    assert "Left out: homomorphic needs TenSEAL." in report_page(replace(comparison, study=study))
+    assert "Left out:" not in repr(exhibits(comparison, "schemes"))

@@ -10,7 +10,7 @@ import numpy as np
 
 from faceveil.attacks import written_for
 from faceveil.benchmark.claims import verdict
-from faceveil.benchmark.configuration import Configuration
+from faceveil.benchmark.configuration import Configuration, left_out
 from faceveil.benchmark.recognition import Recognition
 from faceveil.display.exhibits import Exhibits, Figure, Table, Text
 from faceveil.display.exhibits.attacks import forgery_threshold, headline_attacks
@@ -78,6 +78,8 @@ def scheme_texts(result: Result) -> Exhibits:
     by_title = {scheme_title(each.configuration): each.configuration.scheme for each in result.schemes}
     for title, scheme in by_title.items():
         yield Text(title, scheme_summary(scheme) + NEEDS.get(needs(scheme), ""))
+    for reason in left_out(result.study.params.schemes):
+        yield Text("A scheme of “all” is missing", reason)
 
 
 def overview(result: Result) -> Exhibits:
