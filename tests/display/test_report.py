@@ -225,3 +225,10 @@ def test_the_report_says_which_scheme_all_left_out(comparison, monkeypatch):
     study = replace(comparison.study, params=comparison.study.params.updated(schemes="all"))
     assert "Left out: homomorphic needs TenSEAL." in report_page(replace(comparison, study=study))
     assert "Left out:" not in repr(exhibits(comparison, "schemes"))
+
+
+def test_the_cmc_curves_end_at_the_number_of_records():
+    result = faceveil.evaluate(*synthetic(14, 4, 8), schemes="biohash", repeats=1)
+    (ax,) = result.figure("cmc").axes
+    assert result.identification.gallery.max() == max(ax.lines[0].get_xdata()) == 7
+    assert ax.get_xlim()[1] < 8

@@ -31,14 +31,14 @@ def identification(result: Result) -> Exhibits:
         means = {heading: splits[column].mean() for heading, column in columns.items()}
         rows.append(naming(recognition.configuration) | means)
     records = round(splits.gallery.mean())
-    ranks = range(1, RANKS + 1)
+    ranks = range(1, min(RANKS, records) + 1)
 
     def points(recognition: Recognition) -> Any:
         return ranks, _rows(recognition, "identification")[[f"rank{rank}" for rank in ranks]].mean()
 
     search = f"Each probe is searched among {records:,} records, with any token stolen."
     panels = curve_panels(result, graded, points)
-    draw = partial(rate_chart, panels, xlabel="rank", ylabel="owner found", xticks=[1, 5, 10, 15, 20])
+    draw = partial(rate_chart, panels, xlabel="rank", ylabel="owner found", xticks=[1, *ranks[1::2]])
     yield Figure("cmc", f"{search} A CMC curve shows how often its owner is found within each rank.", draw)
     caption = f"{search} A false alarm is a search for a stranger that finds someone."
     yield Table("identification", "Identification", caption, rows, dict.fromkeys(columns, RATE))
