@@ -3,7 +3,7 @@ import pytest
 
 import faceveil
 from faceveil.display.explorers.size import SizeExplorer
-from faceveil.display.explorers.threshold import ThresholdExplorer
+from faceveil.display.explorers.threshold import ThresholdExplorer, View
 from faceveil.display.units import percent
 
 pytestmark = pytest.mark.xdist_group("explorers")
@@ -20,8 +20,10 @@ def test_every_operating_point_of_eer_csv_can_be_reached(result):
     for row in result.eer.to_dict("records"):
         explorer.features.value, explorer.split.value = row["features"], row["repeat"]
         explorer.scheme.value = row["scheme"], row["scenario"]
-        explorer.size.value = row["p"] or 0
-        explorer.threshold.value = row["threshold"]
+        explorer.size.value = explorer.sides.index(row["p"] or 0)
+        explorer.go_to.value = "the threshold set beforehand"
+        explorer.threshold.value -= 1
+        explorer.threshold.value += 1
         assert explorer.go_to.value != "where the slider is"
         shown = (
             f"FMR <b>{percent(row['fmr'])}</b>, FNMR <b>{percent(row['fnmr'])}</b> in split {row['repeat'] + 1} of 2"
@@ -33,9 +35,10 @@ def test_every_operating_point_of_eer_csv_can_be_reached(result):
 
 def test_the_threshold_starts_exactly_at_the_eer_and_redraws(result):
     explorer, scores = ThresholdExplorer(result), result.schemes[0].scores()
-    assert np.mean(scores.rates(explorer.threshold.value)) == pytest.approx(scores.eer, abs=1e-12)
+    threshold = View(result.schemes[0], "normal", 0).stops[explorer.threshold.value]
+    assert np.mean(scores.rates(threshold)) == pytest.approx(scores.eer, abs=1e-12)
     before = explorer.picture.value
-    explorer.threshold.index += 9
+    explorer.threshold.value += 9
     assert explorer.picture.value != before
     assert explorer.go_to.value == "where the slider is"
 
@@ -44,16 +47,16 @@ def test_the_threshold_starts_exactly_at_the_eer_and_redraws(result):
 def test_the_size_stays_when_the_features_change(result, kind):
     explorer = kind(result)
     explorer.features.value = "binary"
-    assert explorer.size.value == 50
-    explorer.size.value = 10
+    assert explorer.size.description == "size 50×50"
+    explorer.size.value = explorer.sides.index(10)
     explorer.features.value = "pca"
-    assert explorer.size.value == 5  # the nearest that these have
+    assert explorer.size.description == "size 5×5"  # the nearest that these have
 
 
 def test_faces_eer_and_forgeries_move_together_with_the_size(result):
     explorer, faces = SizeExplorer(result), set()
     for o, rows in result.eer.query("features == 'pca' and scheme == 'gan_rp'").groupby("o"):
-        explorer.size.value = 100 // o
+        explorer.size.value = explorer.sides.index(100 // o)
         assert f"EER <b>{percent(rows.eer.mean())}" in explorer.numbers.value
         assert "forgeries accepted <b>100%" in explorer.numbers.value
         faces.add(explorer.picture.value.partition("image/png")[2])

@@ -9,7 +9,7 @@ from faceveil.benchmark.recognition import Recognition
 from faceveil.display.exhibits.cells import by_features
 from faceveil.display.words import features_title
 
-STYLE = {"style": {"description_width": "90px"}, "layout": {"width": "96%", "max_width": "640px"}}
+STYLE = {"style": {"description_width": "125px"}, "layout": {"width": "96%", "max_width": "640px"}}
 STILL_NOTE = "<p><i>This is a still picture. To get its sliders, run this notebook's cells from the top.</i></p>"
 
 
@@ -19,7 +19,8 @@ class Explorer:
     def __init__(self, recognitions: list[Recognition]) -> None:
         self.recognitions = by_features(recognitions)
         self.features = dropdown("features")
-        self.size = slider("template size")
+        self.size = slider()
+        self.sides = [0]  # the side of the template at each stop of the size slider, or 0 if it has no shapes
         self.numbers = ipywidgets.HTML().add_class("faceveil-numbers")
         self.picture = ipywidgets.HTML()
         offer(self.features, {name: features_title(name) for name in self.recognitions})
@@ -40,9 +41,11 @@ class Explorer:
         """Offer these shapes of one scheme, and return the one that is nearest to where the size slider was."""
         by_side = {shape.configuration.p or 0: shape for shape in reversed(shapes)}
         side = next(side for side, shape in by_side.items() if shape.configuration.is_headline)
-        if side and (wanted := self.size.value):
+        if side and (wanted := self.sides[self.size.value]):
             side = min(by_side, key=lambda side: max(side / wanted, wanted / side))
-        offer(self.size, {side: f"{side}×{side}" for side in by_side}, side)
+        self.sides = list(by_side)
+        set_stops(self.size, len(by_side), self.sides.index(side))
+        self.size.description = f"size {side}×{side}"
         return by_side[side]
 
     def _redraw(self, moved: Any) -> None:
@@ -64,14 +67,26 @@ def dropdown(description: str) -> Any:
     return ipywidgets.Dropdown(description=description, **STYLE)
 
 
-def slider(description: str) -> Any:
-    return ipywidgets.SelectionSlider(options=[0], description=description, **STYLE)
+def slider() -> Any:
+    """Return a slider over numbered stops, whose `description` is to say what the chosen stop stands for.
+
+    A `SelectionSlider` would do that by itself. But in a browser it keeps its old number of stops when its options
+    are swapped, and its readout can be typed into without any effect.
+    """
+    return ipywidgets.IntSlider(readout=False, **STYLE)
+
+
+def set_stops(control: Any, count: int, chosen: int) -> None:
+    """Give a slider this many stops, and move it to one of them. A slider with a single stop is hidden."""
+    control.max = count - 1  # the browser must have the new range before it gets the new value
+    control.value = chosen
+    control.layout.display = None if count > 1 else "none"
 
 
 def offer(control: Any, labels: dict[Any, str], value: Any = None) -> None:
-    """Give a control these values with their labels, and set it to `value` or, if that is none of them, to the first.
+    """Give a dropdown these values with their labels, and set it to `value` or, if that is none of them, to the first.
 
-    A control with nothing to choose from is hidden.
+    A dropdown with nothing to choose from is hidden.
     """
     with control.hold_sync():
         control.options = tuple((label, option) for option, label in labels.items())

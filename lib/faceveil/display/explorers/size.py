@@ -10,6 +10,7 @@ from faceveil.display.exhibits.attacks import recovered_pictures, shape_row
 from faceveil.display.explorers import Explorer, svg
 from faceveil.display.plots import GREY, MARKER
 from faceveil.display.units import percent
+from faceveil.display.words import size_title
 
 if TYPE_CHECKING:
     from faceveil.result import Result
@@ -32,9 +33,9 @@ class SizeExplorer(Explorer):
         configuration = self.choose_shape(shapes).configuration
         row = self._rows[configuration]
         self.numbers.value = (
-            f"Template <b>{self.size.label}</b>: EER <b>{percent(row['EER'])}</b> over all splits, forgeries accepted "
-            f"<b>{row[FORGERIES]:.0%}</b>, and face recovery <b>{row['face recovery, one record']:.2f}</b> "
-            "in the first split"
+            f"Template <b>{size_title(configuration)}</b>: EER <b>{percent(row['EER'])}</b> over all splits, "
+            f"forgeries accepted <b>{row[FORGERIES]:.0%}</b>, and face recovery "
+            f"<b>{row['face recovery, one record']:.2f}</b> in the first split"
         )
 
         rows = {shape.configuration.p: self._rows[shape.configuration] for shape in reversed(shapes)}
@@ -42,7 +43,7 @@ class SizeExplorer(Explorer):
         content = svg.text(0.2, 1.06, "EER", GREY) + svg.text(0.65, 1.06, "forgeries accepted", MARKER)
         for column, colour in (("EER", GREY), (FORGERIES, MARKER)):
             content += svg.line(places, [other[column] for other in rows.values()], colour)
-            content += svg.dot(places[self.size.index], row[column], colour)
+            content += svg.dot(places[self.size.value], row[column], colour)
         html = svg.panel(content, "side p of the template", list(map(str, rows)))
 
         if pictures := recovered_pictures(self._result, configuration):

@@ -8,10 +8,10 @@ import numpy as np
 
 from faceveil.benchmark.recognition import REPORTED_FMRS, Recognition
 from faceveil.core import metrics
-from faceveil.display.explorers import Explorer, dropdown, offer, slider, svg
+from faceveil.display.explorers import Explorer, dropdown, offer, set_stops, slider, svg
 from faceveil.display.plots import GENUINE, IMPOSTOR, MARKER
 from faceveil.display.units import percent, size, target
-from faceveil.display.words import full_title, scheme_title
+from faceveil.display.words import scheme_title, size_title
 from faceveil.schemes.scoring import NORMAL
 
 if TYPE_CHECKING:
@@ -79,10 +79,10 @@ class ThresholdExplorer(Explorer):
         by_configuration = {row.configuration: row for row in result.recognitions}
         self._view = cache(lambda configuration, *row: View(by_configuration[configuration], *row))
         self.scheme = dropdown("scheme")
-        self.split = slider("split")
+        self.split = slider()
         self.go_to = dropdown("go to")
-        self.threshold = slider("threshold")
-        offer(self.split, {repeat: str(repeat + 1) for repeat in range(result.study.protocol.repeats)})
+        self.threshold = slider()
+        set_stops(self.split, result.study.protocol.repeats, 0)
         self.start(self.features, self.scheme, self.size, self.split, self.go_to, self.threshold)
 
     def draw(self, moved: Any) -> None:
@@ -90,20 +90,24 @@ class ThresholdExplorer(Explorer):
         view = self._view(recognition.configuration, scenario, self.split.value)
         points = view.operating_points
         if moved is self.threshold or (moved is self.go_to and self.go_to.value == ELSEWHERE):
-            point = next((name for name in points if points[name] == self.threshold.value), ELSEWHERE)
+            point = next((name for name in points if points[name] == view.stops[self.threshold.value]), ELSEWHERE)
         else:
             # Each row has its own scale of distances, so the threshold goes to the same operating point, or to the EER.
             point = self.go_to.value if self.go_to.value in points else "the EER"
-            offer(self.threshold, {stop: f"{stop:.4g}" for stop in view.stops}, points[point])
+            set_stops(self.threshold, len(view.stops), int(view.stops.searchsorted(points[point])))
         offer(self.go_to, {name: name for name in (*points, ELSEWHERE)}, point)
 
-        fmr, fnmr = view.rates(self.threshold.value)
+        threshold = view.stops[self.threshold.value]
+        self.threshold.description = f"threshold {threshold:.4g}"
+        self.split.description = f"split {self.split.value + 1} of {self.split.max + 1}"
+        fmr, fnmr = view.rates(threshold)
+        configuration = recognition.configuration
+        template = f"template {size_title(configuration)}" if configuration.p else scheme_title(configuration)
         self.numbers.value = (
-            f"FMR <b>{percent(fmr)}</b>, FNMR <b>{percent(fnmr)}</b> in split {self.split.label} of "
-            f"{len(self.split.options)}; {escape(full_title(recognition.configuration))}, "
-            f"record {size(recognition.mean('record_bytes'))}"
+            f"FMR <b>{percent(fmr)}</b>, FNMR <b>{percent(fnmr)}</b> in {self.split.description}; "
+            f"{escape(template)}, record {size(recognition.mean('record_bytes'))}"
         )
-        self.picture.value = view.picture(self.threshold.value)
+        self.picture.value = view.picture(threshold)
 
     def _choose_row(self) -> tuple[Recognition, str]:
         """Offer the schemes and sizes of the chosen feature type, and return the chosen one with its scenario."""
