@@ -61,3 +61,18 @@ def test_faces_eer_and_forgeries_move_together_with_the_size(result):
         assert "forgeries accepted <b>100%" in explorer.numbers.value
         faces.add(explorer.picture.value.partition("image/png")[2])
     assert len(faces) >= 2
+
+
+@pytest.mark.parametrize("kind", [ThresholdExplorer, SizeExplorer])
+def test_a_failed_check_is_shown_in_place_of_the_numbers_and_the_picture(result, kind):
+    def check():
+        raise faceveil.FaceveilError("04 has <changed>")
+
+    explorer = kind(result)
+    explorer.check = check
+    explorer.size.value = 0
+    assert (explorer.numbers.value, explorer.picture.value) == ("<b>04 has &lt;changed&gt;</b>", "")
+    explorer.check = lambda: None
+    explorer.size.value = 1
+    assert "25×25" in explorer.numbers.value
+    assert explorer.picture.value

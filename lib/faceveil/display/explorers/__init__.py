@@ -1,11 +1,14 @@
 """Explorers are the notebooks' sliders. A move looks up what was measured and redraws a few shapes."""
 
+from collections.abc import Callable
+from html import escape
 from typing import Any
 
 import ipywidgets
 from IPython.display import display
 
 from faceveil.benchmark.recognition import Recognition
+from faceveil.core.errors import FaceveilError
 from faceveil.display.exhibits.cells import by_features
 from faceveil.display.words import features_title
 
@@ -17,6 +20,8 @@ class Explorer:
     """Controls above a line of numbers and a picture. Every explorer can choose the feature type and template size."""
 
     def __init__(self, recognitions: list[Recognition]) -> None:
+        # This is called before each redraw. If it raises a FaceveilError, the message replaces what would be drawn.
+        self.check: Callable[[], None] = lambda: None
         self.recognitions = by_features(recognitions)
         self.features = dropdown("features")
         self.size = slider()
@@ -53,7 +58,11 @@ class Explorer:
             return
         self._is_drawing = True
         try:
+            self.check()
             self.draw(moved)
+        except FaceveilError as error:
+            self.numbers.value = f"<b>{escape(str(error))}</b>"
+            self.picture.value = ""
         finally:
             self._is_drawing = False
 
