@@ -1,11 +1,13 @@
 """A slider for the template size, with which the recovered faces, the EER and the forgeries move together."""
 
 import io
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
+from faceveil.benchmark.configuration import Configuration
 from faceveil.display.exhibits.attacks import recovered_pictures, shape_row
 from faceveil.display.explorers import Explorer, svg
 from faceveil.display.plots import GREY, MARKER
@@ -24,7 +26,7 @@ class SizeExplorer(Explorer):
     def __init__(self, result: Result) -> None:
         shapes = [shape for shape in result.recognitions if shape.configuration.is_papers]
         super().__init__(shapes)
-        self._result = result
+        self._faces = cache(partial(_faces, result))
         self._rows = {shape.configuration: shape_row(result, shape) for shape in shapes}
         self.start(self.features, self.size)
 
@@ -44,15 +46,18 @@ class SizeExplorer(Explorer):
         for column, colour in (("EER", GREY), (FORGERIES, MARKER)):
             content += svg.line(places, [other[column] for other in rows.values()], colour)
             content += svg.dot(places[self.size.value], row[column], colour)
-        html = svg.panel(content, "side p of the template", list(map(str, rows)))
+        chart = svg.panel(content, "side p of the template", list(map(str, rows)))
+        self.picture.value = chart + self._faces(configuration)
 
-        if pictures := recovered_pictures(self._result, configuration):
-            enrolled, _, recovered = pictures.values()
-            faces = np.block([list(enrolled), list(recovered)]).clip(0, 255).astype(np.uint8)
-            png = io.BytesIO()
-            Image.fromarray(faces).save(png, "png", compress_level=1)
-            html += svg.image(png.getvalue(), "png", faces.shape[1])
-            html += (
-                "<br>The upper row shows the enrolled people, and the lower row what their stolen records give back."
-            )
-        self.picture.value = html
+
+def _faces(result: Result, configuration: Configuration) -> str:
+    """Return the HTML of the first victims above their recovered faces, if the features can be drawn."""
+    pictures = recovered_pictures(result, configuration)
+    if not pictures:
+        return ""
+    enrolled, _, recovered = pictures.values()
+    faces = np.block([list(enrolled), list(recovered)]).clip(0, 255).astype(np.uint8)
+    png = io.BytesIO()
+    Image.fromarray(faces).save(png, "png")
+    caption = "The upper row shows the enrolled people, and the lower row what their stolen records give back."
+    return f"{svg.image(png.getvalue(), 'png', faces.shape[1])}<br>{caption}"
