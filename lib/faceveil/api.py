@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from faceveil.benchmark.configuration import plan, preview
+from faceveil.benchmark.configuration import as_scheme_list, plan, preview
 from faceveil.benchmark.recognition import measure
 from faceveil.benchmark.security import attack
 from faceveil.benchmark.study import embed, make_study, read_samples, with_groups
@@ -77,7 +77,7 @@ def evaluate(
         groups = groups.to_dict()  # it has an entry for each person
     paths = {key: path for key, path in {"data": values, "groups": groups}.items() if isinstance(path, str | Path)}
     params = validated(parameters | paths)
-    schemes = schemes if isinstance(schemes, list | tuple | Mapping) else [schemes]
+    schemes = as_scheme_list(schemes)
     attacks = attacks if isinstance(attacks, list | tuple) else [attacks]
 
     with threadpool_limits(1):  # the last digits must not depend on the number of cores

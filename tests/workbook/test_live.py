@@ -1,6 +1,7 @@
 """Notebooks that stay open in live kernels, and whose cells are run again in any order."""
 
 import json
+import re
 from contextlib import ExitStack
 
 import pandas as pd
@@ -58,16 +59,34 @@ def test_later_notebooks_follow_01_and_never_show_what_is_stale(notebooks, tmp_p
     for number in range(1, 8):
         shown = notebooks[number].run_all(settings.get(number, ""), twice=True)
         assert "<b>Run:</b> outputs/first &emsp; <b>Data:</b> first.npz" in shown
-    assert 'href="../outputs/first/report.html"' in shown
+    links = re.findall(r'href="/files/outputs/first/report.html\?\w+"', shown)
 
     # A cell of 07 that is edited and run again replaces its row.
     own = next(index for index, cell in enumerate(notebooks[7].cells) if cell.startswith("own_schemes"))
     for label in ("before", "after"):
         cell = notebooks[7].cells[own].replace("[]", f"{{{label!r}: BioHash()}}")
-        notebooks[7].run([cell, *notebooks[7].cells[own + 1 :]])
+        shown = notebooks[7].run([cell, *notebooks[7].cells[own + 1 :]])
+        assert "/files/outputs/first/report.html" in shown and links[0] not in shown
         assert set(pd.read_csv(tmp_path / "outputs/first/security.csv").scheme) == {"gan_rp", label}
 
-    assert "This has outdated the results of 04, 05, 06 and 07" in notebooks[3].run_all("gan_hidden = 4")
+    # Once that cell has failed, those below it neither show nor write the earlier scheme.
+    for broken in ("[object()]", "[Misspelt()]", "[("):
+        notebooks[7].run([notebooks[7].cells[own].replace("[]", "BioHash()")])  # one scheme needs no list
+        notebooks[7].run([notebooks[7].cells[own].replace("[]", broken)])
+        for cell in notebooks[7].cells[own + 1 :]:
+            assert notebooks[7].run([cell]).startswith("faceveil: the cell that sets own_schemes has failed")
+    assert "after" in set(pd.read_csv(tmp_path / "outputs/first/security.csv").scheme)
+
+    # A setting that may be left over from another run does not replace a finished one, unless that run is named.
+    for settings in ("gan_hidden = 4", "gan_hidden, replace_run = 4, 'outputs/other'"):
+        shown = notebooks[3].run([f"{notebooks[3].cells[0]}\n{settings}", *notebooks[3].cells[1:]])
+        assert "would replace the finished results for gan_hidden None in outputs/first" in shown
+        assert (tmp_path / "outputs/first/report.html").exists()
+    notebooks[5].run(["explorer = ThresholdExplorer(result); stage.explore(explorer)"])
+    shown = notebooks[3].run_all("gan_hidden, replace_run = 4, 'outputs/first'")
+    assert "This has outdated the results of 04, 05, 06 and 07" in shown
+    moved = "explorer.threshold.index += 1; print(explorer.numbers.value, 'img' in explorer.picture.value)"
+    assert re.search("04 is older than 03.* False", notebooks[5].run([moved]))
     for cell in notebooks[5].cells[-3:]:
         assert (
             notebooks[5].run([cell])
@@ -100,3 +119,25 @@ def test_later_notebooks_follow_01_and_never_show_what_is_stale(notebooks, tmp_p
     assert "01 has chosen the run outputs/second" in notebooks[5].run(notebooks[5].cells[-1:])
     assert "<b>Run:</b> outputs/second" in notebooks[2].run_all()
     assert (tmp_path / "outputs/first/eer.csv").read_bytes() == results
+
+
+@pytest.mark.slow
+def test_plain_code_follows_the_runs_settings_and_a_readers_edits_lead_to_no_dead_end(notebooks, tmp_path):
+    notebooks[1].run_all("data, repeats = 'first.npz', 1")
+    notebooks[2].run_all()
+    assert "library agree" in notebooks[3].run_all(
+        "gan_activation, gan_loss, gan_hidden = 'relu', 'non_saturating', 64"
+    )
+    assert notebooks[3].run(["print(G[1], G[0].out_features)"]).split() == ["ReLU()", "64"]
+
+    notebooks[4].run_all("o = 2")
+    folded = [re.sub(r"^fold = .*", "fold = 3", cell) for cell in notebooks[4].cells[2:]]
+    assert "faceveil: fold must divide the 8 features" in notebooks[4].run(folded)
+    notebooks[5].run_all()
+    assert set(pd.read_csv(tmp_path / "outputs/first/eer.csv").o.dropna()) == {1, 2, 4, 8}
+
+    assert "library agree" in notebooks[6].run_all()
+    assert notebooks[6].run(["print(scheme.activation, record['w1'].shape[-1])"]).split() == ["relu", "64"]
+    one_round = [cell.replace("1e-4, 12)", "1e-4, 1)") for cell in notebooks[6].cells[2:7]]
+    shown = notebooks[6].run(one_round)
+    assert re.search(r"after each round: \[[\d.]+\]", shown) and "Traceback" not in shown

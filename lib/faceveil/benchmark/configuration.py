@@ -73,6 +73,11 @@ class Configuration:
         return self.o is not None and not self.is_users
 
 
+def as_scheme_list(schemes: Any) -> SchemeList:
+    """Let a single name, class or object stand for a list of one."""
+    return schemes if isinstance(schemes, list | tuple | Mapping) else [schemes]
+
+
 def plan(study: Study, schemes: SchemeList | None = None) -> list[Configuration]:
     """List what is to be measured, and refuse what cannot work.
 
@@ -114,12 +119,12 @@ def plan(study: Study, schemes: SchemeList | None = None) -> list[Configuration]
     return configurations
 
 
-def plan_beside(study: Study, schemes: SchemeList) -> list[Configuration]:
+def plan_beside(study: Study, schemes: Any) -> list[Configuration]:
     """Plan further schemes for a study whose own `schemes` and baselines have been measured already."""
     if not schemes:
         return []
     unset = replace(study, params=study.params.updated(scheme_settings=None))  # those are for the study's own schemes
-    added = [configuration for configuration in plan(unset, schemes) if not configuration.is_baseline]
+    added = [configuration for configuration in plan(unset, as_scheme_list(schemes)) if not configuration.is_baseline]
     check_names([configuration.name for configuration in added + plan(study)])
     return added
 

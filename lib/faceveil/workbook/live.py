@@ -18,15 +18,19 @@ def watch(check: Callable[[], None]) -> None:
     if shell is None:
         return
     if not _checks:
-        shell.events.register("post_run_cell", _warn_if_stale)
+        shell.events.register("post_run_cell", _after_cell)
         shell.run_line_magic("load_ext", "autoreload")
         shell.run_line_magic("autoreload", "all")
     _checks[:] = [check]
     get_reusable_executor(reuse=True).shutdown()  # its workers would keep a module as they first imported it
 
 
-def _warn_if_stale(cell: Any) -> None:
-    is_parameter_cell = "run_dir =" in cell.info.raw_cell
+def _after_cell(cell: Any) -> None:
+    source = cell.info.raw_cell
+    if not cell.success and "own_schemes" in source:
+        # The cells below would go on showing, and writing, the result of the schemes that this cell had before.
+        get_ipython().user_ns["result"] = None  # type: ignore[union-attr]
+    is_parameter_cell = "run_dir =" in source
     if cell.success and not is_parameter_cell:
         try:
             _checks[0]()

@@ -102,6 +102,14 @@ def asked_of(stage: str, params: Params) -> dict[str, Any]:
     return asked | {"fingerprints": fingerprints}
 
 
+def differences(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    """Describe each thing that a notebook was asked `before` and is not asked `now`, such as "shapes [2, 4]"."""
+    described = [f"{key} {value}" for key, value in before.items() if key != "fingerprints" and now[key] != value]
+    if not described and before["fingerprints"] != now["fingerprints"]:
+        return ["the earlier content of its files"]
+    return described
+
+
 @cache
 def library_hash() -> str:
     """Return a hash of the library's code and of its dependencies' versions, so that no result outlives them."""

@@ -34,6 +34,7 @@ from faceveil.workbook.notebooks import (
     SWEEP,
     asked_of,
     code_of,
+    differences,
     library_hash,
     notebook,
     shipped,
@@ -102,10 +103,8 @@ class Runner:
 
         print(preview(read_samples(self.params), self.params, self.params.schemes), end="")
         for name, stamp in self.folder.fresh().items():
-            for key, value in stamp.asked.items():
-                if name in STAGES and self._asked[name][key] != value:
-                    earlier = "the earlier content of the data" if key == "fingerprints" else f"{key} {value}"
-                    print(f"This replaces the results for {earlier} in {places.shown(self.folder.path)}.")
+            if name in STAGES and (earlier := differences(stamp.asked, self._asked[name])):
+                print(f"This replaces the results for {', '.join(earlier)} in {places.shown(self.folder.path)}.")
         sys.stdout.flush()
 
     def _execute_all(self, submit: Submit) -> None:

@@ -26,6 +26,7 @@ from faceveil.core.version import versions
 from faceveil.data import Samples
 from faceveil.display.catalogue import exhibits
 from faceveil.display.exhibits.files import samples_file, score_files
+from faceveil.display.explorers import Explorer
 from faceveil.display.words import listed
 from faceveil.result import Result
 from faceveil.workbook import live, parts, places, saving
@@ -42,6 +43,7 @@ from faceveil.workbook.notebooks import (
     STAGES,
     SWEEP,
     asked_of,
+    differences,
 )
 
 # The stages that each notebook builds on. It inherits their parameters.
@@ -91,6 +93,8 @@ class Stage:
         self.asked = asked_of(name, self.params)
         if name == DATA:
             self.folder = places.folder_for(self.asked, run_dir)
+        if not run_dir:
+            self._protect_finished_results(variables.get("replace_run"))
         if self._is_live:
             live.watch(self.check)
 
@@ -119,9 +123,15 @@ class Stage:
 
     def show(self, result: Result, *names: str) -> None:
         """Display the report's exhibits of these names, as far as they apply to the result."""
-        self.check()
+        self._check_result(result)
         for exhibit in exhibits(result, *names):
             display(exhibit)
+
+    def explore(self, explorer: Explorer) -> None:
+        """Display sliders, which stop drawing once this notebook is out of date."""
+        self.check()
+        explorer.check = self.check
+        display(explorer)
 
     @cached_property
     def study(self) -> Study:
@@ -187,6 +197,7 @@ class Stage:
 
     def keep_report(self, result: Result) -> None:
         """End notebook 07 by writing the report, its tables and figures, and the manifest."""
+        self._check_result(result)
         files = result.files()
         for recognition in result.recognitions:
             if parts.part_name(SWEEP, recognition.configuration) not in self.inputs:  # it was written in a cell
@@ -202,7 +213,9 @@ class Stage:
         self.finish({"answer": as_array(repr(*exhibits(result, "answer")))}, files)
         if self._is_live:
             path = places.shown(self.folder.path / "report.html")
-            display(HTML(f'<p>The report is <a href="{quote(os.path.join("..", path))}">{escape(path)}</a>.</p>'))  # noqa: PTH118
+            # JupyterLab would open a relative link in a tab of its own, which goes on showing an earlier report.
+            link = f"/files/{quote(path)}?{self.folder.require(COMPARISON).id}"
+            display(HTML(f'<p>The report is <a href="{link}" target="_blank">{escape(path)}</a>.</p>'))
 
     def finish(self, arrays: Mapping[str, Array] = {}, files: Mapping[str, bytes] = {}) -> None:
         """Save this stage, with arrays for later notebooks and files for the user, and say what that has outdated."""
@@ -213,6 +226,23 @@ class Stage:
         outdated = sorted({name[:2] for name in fresh_before.keys() - self.folder.fresh().keys()} - {self.name[:2]})
         if outdated and self._is_live:
             print(f"This has outdated the results of {listed(outdated)}: run those again.")
+
+    def _check_result(self, result: Result | None) -> None:
+        self.check()
+        if result is None:
+            raise FaceveilError("the cell that sets own_schemes has failed: mend it, and run it and the cells below it")
+
+    def _protect_finished_results(self, replace_run: str | None) -> None:
+        """Stop before other parameters replace a finished run, since they may be left over from another run."""
+        fresh = self.folder.fresh()
+        if COMPARISON not in fresh or (replace_run and places.folder_at(replace_run) == self.folder):
+            return
+        if self.name != COMPARISON and (earlier := differences(fresh[self.name].asked, self.asked)):
+            path = places.shown(self.folder.path)
+            raise FaceveilError(
+                f"this would replace the finished results for {listed(earlier)} in {path}. To keep them, set this "
+                f"notebook's parameters back, or name a new run_dir in 01. To replace them, set replace_run = {path!r}"
+            )
 
     def _depend_on(self, stage: str, results: Sequence[Recognition] | Sequence[Security]) -> None:
         for each in results:
