@@ -78,6 +78,9 @@ def _generic(scheme: Scheme) -> list[Attack | Linker]:
         items.append(Linker("field_distance", threat, linkage.field_distance))
     if isinstance(scheme, Comparable):
         items.append(Linker("matcher_distance", "template_only", linkage.matcher_distance))
+    if not Traits.of(scheme).stores_only_hashes:
+        for run in (linkage.sorted_values, linkage.whole_length, linkage.spectra):
+            items.append(Linker(run.__name__, "template_only", run))
     return items
 
 

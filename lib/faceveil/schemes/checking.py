@@ -30,6 +30,11 @@ def check_interface(name: str, scheme: Any) -> None:
             raise FaceveilError(f"{name}.exposes must give {weaker} a field, and {stronger} all that {weaker} sees")
     if scheme.fixed_threshold is not None and not isinstance(scheme.fixed_threshold, int | float):
         raise FaceveilError(f"{name}.fixed_threshold is {scheme.fixed_threshold!r}: use None, or a number such as 0.5")
+    if (unheld := sorted(_secrets(scheme) - {TOKEN})) and not Traits.of(scheme).key_holder:
+        raise FaceveilError(
+            f"{name} does not say who holds its secret {unheld[0]!r}: name that field 'token' if each person carries "
+            "it, or set key_holder = True if a party apart from the database does"
+        )
     for choice in Traits.of(scheme).choices:
         if not isinstance(choice, Mapping) or not choice.keys() <= default_settings(scheme).keys():
             raise FaceveilError(f"{name}.choices holds {choice!r}: each must be a dict of the dataclass's fields")
@@ -60,8 +65,20 @@ def check_behaviour(name: str, scheme: Any, faces: Array, enroll_samples: int) -
     is_genuine = np.eye(PEOPLE, PEOPLE + 1, dtype=bool)
     if distances[is_genuine].min() > distances[~is_genuine].max():
         raise FaceveilError(f"{name}.distance is highest for the enrolled face: negate it, so that less is more alike")
+    of_other_faces = fitted.enroll(samples[::-1].copy(), seeded("check").spawn(PEOPLE))
+    for secret in sorted(_secrets(fitted)):
+        if not np.array_equal(records[secret], of_other_faces[secret]):
+            raise FaceveilError(
+                f"{name}'s secret {secret!r} depends on the face, so it is part of the template: see that the two are "
+                "not swapped, or list it under database="
+            )
     if TOKEN in records:
         _check_distances(name, np.asarray(fitted.distance(records, probes, records[TOKEN][[*range(PEOPLE), 0]])))
+
+
+def _secrets(scheme: Any) -> set[str]:
+    """Return the fields of a record that a thief of the database does not see."""
+    return set(record_fields(scheme)) - set(scheme.exposes["database"])
 
 
 def _check_records(name: str, scheme: Any, records: Records) -> None:
