@@ -246,3 +246,31 @@ def test_photos_give_the_same_figures_by_their_path_and_by_load_and_pca_asks_for
     assert by_path.eer.query("features == 'sface'").eer.tolist()[0] == by_load.eer.eer[0] < 0.03
     page = by_path.report(tmp_path / "report.html").read_text()
     assert page.index("must be cropped to the face") < page.index("With the face alone")
+
+
+def test_booleans_are_bits_and_so_are_their_forgeries():
+    tried = []
+
+    def note(scheme, records, knowledge, rng):
+        tried.append(knowledge.space.nearest(rng.random((len(records["template"]), 32))))
+        return tried[-1]
+
+    options = {"schemes": "biohash", "repeats": 1, "attacks": [Attack("note", "database", note)]}
+    for enroll_samples, size in ((1, 4), (3, 8)):  # the mean of three bits takes two
+        result = faceveil.evaluate(VALUES > 0, SUBJECTS, enroll_samples=enroll_samples, **options)
+        assert result.eer.record_bytes[0] == size
+    assert len(np.unique(tried[0])) == 2
+    with pytest.raises(FaceveilError, match="needs real features"):
+        faceveil.evaluate(VALUES > 0, SUBJECTS, schemes="lock")
+
+
+def test_the_background_may_be_arrays_and_the_subjects_a_column(tmp_path):
+    values, people = synthetic(30, 6, 32, seed=1)
+    np.savez(tmp_path / "others.npz", embeddings=values, subjects=people + 100)
+    from_file = evaluate([Noisy()], background=tmp_path / "others.npz").eer
+    frame = pd.DataFrame(VALUES).assign(subject=SUBJECTS)
+    options = {"schemes": [Noisy()], "repeats": 1, "background": (values, people + 100)}
+    pd.testing.assert_frame_equal(faceveil.evaluate(frame, **options).eer, from_file)
+    assert from_file.genuines[0] == 40 * 3
+    with pytest.raises(FaceveilError, match="photos at full size"):
+        faceveil.evaluate("orl", features="sface", background=faceveil.load("orl"))

@@ -1,3 +1,4 @@
+import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -11,6 +12,8 @@ import faceveil
 from faceveil.core import metrics
 from faceveil.core.linkability import Histograms
 from support import plain_code, test_data
+
+pytestmark = pytest.mark.filterwarnings("ignore:an EER of")
 
 tied = st.lists(st.integers(0, 6), min_size=1, max_size=25)
 
@@ -122,3 +125,14 @@ def test_the_notebooks_plain_eer_is_the_librarys():
     assert plain.equal_error_rate(*plain.error_rates(genuine, impostor)[1:]) == pytest.approx(
         faceveil.eer(genuine=genuine, impostor=impostor)
     )
+
+
+def test_similarities_are_not_silently_taken_for_distances():
+    with pytest.warns(match="pass similarity=True"):
+        faceveil.eer(genuine=[0.9, 0.8], impostor=[0.1, 0.2])
+    rng = np.random.default_rng(0)
+    with pytest.warns(match="pass similarity=True"):
+        faceveil.eer(genuine=rng.normal(0.5, 1, 2000), impostor=rng.normal(0, 1, 2000))
+    with warnings.catch_warnings(action="error"):
+        useless = [faceveil.eer(genuine=rng.random(100), impostor=rng.random(100)) for _ in range(50)]
+    assert max(useless) > 0.5

@@ -17,7 +17,8 @@ from faceveil.benchmark.security import attack
 from faceveil.benchmark.study import embed, make_study, read_samples, with_groups
 from faceveil.core.errors import FaceveilError
 from faceveil.core.params import Params, validated
-from faceveil.data import Samples, samples_from_arrays
+from faceveil.data import Samples, load_samples, samples_from_arrays
+from faceveil.data.loading import Background
 from faceveil.features.models import face_model
 from faceveil.result import Result
 
@@ -54,6 +55,7 @@ def evaluate(
     groups: ArrayLike | Mapping[str, str] | str | Path | None = None,
     files: ArrayLike | None = None,
     roles: ArrayLike | None = None,
+    background: Background = None,
     progress: bool = True,
     **parameters: Any,
 ) -> Result:
@@ -68,6 +70,7 @@ def evaluate(
         groups: the group of each of the N samples, or a dict or a file that gives each person's group.
         files: the photo behind each of the N samples, which a list of `pairs` needs.
         roles: "enroll" or "probe" for each of the N samples, to fix the split.
+        background: other people to fit on, as a path, as what `load` returns, or as a pair `(values, subjects)`.
         progress: whether to say how the samples were grouped, and show progress bars.
         parameters: any other key of docs/parameters.md.
     """
@@ -75,13 +78,16 @@ def evaluate(
         raise FaceveilError("evaluate takes the data as its first argument, without data=")
     if isinstance(groups, pd.Series) and subjects is not None and len(groups) != np.size(subjects):
         groups = groups.to_dict()  # it has an entry for each person
-    paths = {key: path for key, path in {"data": values, "groups": groups}.items() if isinstance(path, str | Path)}
+    sources = {"data": values, "groups": groups, "background": background}
+    paths = {key: path for key, path in sources.items() if isinstance(path, str | Path)}
     params = validated(parameters | paths)
     schemes = as_scheme_list(schemes)
     attacks = attacks if isinstance(attacks, list | tuple) else [attacks]
 
     with threadpool_limits(1):  # the last digits must not depend on the number of cores
-        samples = _samples(values, subjects, groups, files, roles, params)
+        samples = _samples(
+            values, {"subjects": subjects, "groups": groups, "files": files, "roles": roles}, background, params
+        )
         print(preview(samples, params, schemes, attacks, with_grouping=progress), end="", file=sys.stderr)
         study = make_study(samples, params)
         configurations = plan(study, schemes)
@@ -93,37 +99,27 @@ def evaluate(
     return Result(study, recognitions, securities)
 
 
-def _samples(values: Any, subjects: Any, groups: Any, files: Any, roles: Any, params: Params) -> Samples:
+def _samples(values: Any, labels: dict[str, Any], background: Background, params: Params) -> Samples:
     """Turn the arguments of `evaluate` into samples, whether they give a path, loaded samples or arrays."""
+    groups = labels["groups"]
+    if isinstance(groups, Mapping | str | Path):  # they are given by person, and added below
+        labels = labels | {"groups": None}
     is_path = isinstance(values, str | Path)
-    labels = {"subjects": subjects, "files": files, "roles": roles}
-    labels["groups"] = None if isinstance(groups, Mapping | str | Path) else groups
-    if is_path or isinstance(values, Samples):
-        if any(label is not None for label in labels.values()):
-            raise FaceveilError("loaded data has its own subjects, files, roles and groups: leave those arrays out")
-    elif subjects is None:
-        raise FaceveilError("evaluate needs the person in each sample: evaluate(values, subjects)")
-    if not is_path and any(face_model(name) for name in params.features):
+    if (is_path or isinstance(values, Samples)) and any(label is not None for label in labels.values()):
+        raise FaceveilError("loaded data has its own subjects, files, roles and groups: leave those arrays out")
+    has_arrays = not is_path or (background is not None and not params.background)
+    if has_arrays and any(face_model(name) for name in params.features):
         raise FaceveilError(
             f"features {params.features} need the photos at full size: give evaluate their path, or embed them with "
             "faceveil.load(path, features=...)"
         )
 
+    if isinstance(values, Samples) and background is not None:  # they are screened again, with the background
+        used = values.used
+        labels = {"subjects": used["subject"], "groups": used["group"], "files": values.files, "roles": used["role"]}
+        values = values.values
     if is_path:
-        samples = read_samples(params)
-    elif isinstance(values, Samples) and not params.background:
-        samples = with_groups(values, params)
-    else:
-        if isinstance(values, Samples):  # they are screened again, together with the background
-            labels = {
-                "subjects": values.subjects,
-                "files": values.files,
-                "roles": values.used["role"],
-                "groups": values.groups,
-            }
-            values = values.values
-        samples = samples_from_arrays(
-            values, **labels, background=params.background, subject_pattern=params.subject_pattern
-        )
-        samples = with_groups(samples, params)
-    return samples.with_groups(groups) if isinstance(groups, Mapping) else samples
+        values = load_samples(values, background, params.subject_pattern)
+    elif not isinstance(values, Samples):
+        values = samples_from_arrays(values, **labels, background=background, subject_pattern=params.subject_pattern)
+    return values.with_groups(groups) if isinstance(groups, Mapping) else with_groups(values, params)

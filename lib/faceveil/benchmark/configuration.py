@@ -104,7 +104,9 @@ def plan(study: Study, schemes: SchemeList | None = None) -> list[Configuration]
             continue
         variants += _variants(label, entry, study.params)
         if has_only_bits and Traits.of(variants[-1].scheme).real_features_only and not came_with_all:
-            raise FaceveilError(f"scheme {label} needs real features: add pca, sface or given to features")
+            raise FaceveilError(
+                f"scheme {label} needs real features, not bits: use pca, a face model or real embeddings"
+            )
 
     configurations = []
     for features in study.lengths:

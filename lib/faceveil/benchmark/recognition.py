@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
@@ -152,7 +153,12 @@ def measure(study: Study, configurations: Sequence[Configuration]) -> Iterator[R
         for rows_of_split, arrays_of_split in islice(measured_splits, repeats):
             rows += rows_of_split
             arrays |= arrays_of_split
-        recognition = Recognition(configuration, pd.DataFrame(rows), arrays)
+        rates = pd.DataFrame(rows)
+        if configuration.is_baseline and study.has_bits(configuration.features):
+            # The mean of k bits has only k + 1 values, so it needs far fewer than the 32 bits of a real number.
+            bits = study.lengths[configuration.features] * study.protocol.enroll_samples.bit_length()
+            rates["record_bytes"] = ceil(bits / 8)
+        recognition = Recognition(configuration, rates, arrays)
         analyses = {name: pd.DataFrame(analyse(study, recognition)) for name, analyse in ANALYSES.items()}
         yield replace(recognition, analyses=analyses)
 

@@ -60,7 +60,8 @@ class Study:
         return lengths
 
     def has_bits(self, features: str) -> bool:
-        return features == "binary"
+        """Return whether the vectors of this feature type are bits rather than real numbers."""
+        return features == "binary" or (features == GIVEN and self.samples.are_bits)
 
     @property
     def shows_faces(self) -> bool:
@@ -164,6 +165,8 @@ def _extract_features(study: Study) -> dict[str, Features]:
 
     features = {}
     for name, extractor in zip(study.lengths, first_extractors.values(), strict=True):
+        if study.has_bits(name):
+            extractor = replace(extractor, space=replace(extractor.space, kind="bits"))
         if name in FITTED:
             vectors = {key: of_split[name] for key, of_split in zip(splits, extracted, strict=True)}
         else:

@@ -3,6 +3,7 @@
 Smaller means more alike, a distance equal to the threshold is accepted, and tied distances move together.
 """
 
+import warnings
 from bisect import bisect_left
 from typing import Literal, NamedTuple
 
@@ -32,18 +33,26 @@ class Curve(NamedTuple):
     fnmr: Array
 
 
-def eer(*, genuine: ArrayLike, impostor: ArrayLike, similarity: bool = False) -> float:
-    """Return the equal error rate: the mean of FMR and FNMR where they are closest, without interpolation.
+def eer(*, genuine: ArrayLike, impostor: ArrayLike) -> float:
+    """Return the equal error rate: the mean of FMR and FNMR where they are closest, without interpolation."""
+    return sum(_equal_error(genuine, impostor)[1]) / 2
+
+
+def eer_of_scores(*, genuine: ArrayLike, impostor: ArrayLike, similarity: bool = False) -> float:
+    """Return the equal error rate of a matcher's scores. This is `faceveil.eer`.
 
     Args:
-        genuine: the distances of probes from their owners' records, in any shape.
-        impostor: the distances of probes from other people's records, in any shape.
-        similarity: whether both hold scores for which higher is more alike, instead of distances.
+        genuine: the scores of probes against their owners' records, in any shape.
+        impostor: the scores of probes against other people's records, in any shape.
+        similarity: whether higher scores are more alike. By default the scores are distances.
     """
-    if similarity:
-        genuine = -np.asarray(genuine, dtype=float)
-        impostor = -np.asarray(impostor, dtype=float)
-    return sum(_equal_error(genuine, impostor)[1]) / 2
+    sign = -1 if similarity else 1
+    rate = eer(genuine=sign * np.asarray(genuine, dtype=float), impostor=sign * np.asarray(impostor, dtype=float))
+    luck = 1.5 / np.sqrt(min(np.size(genuine), np.size(impostor)))  # three standard errors of a rate near one half
+    if rate > 0.5 + min(luck, 0.2):
+        cure = "leave out similarity=True if lower" if similarity else "pass similarity=True if higher"
+        warnings.warn(f"an EER of {rate:.0%} is worse than guessing: {cure} scores are more alike", stacklevel=2)
+    return rate
 
 
 def eer_threshold(*, genuine: ArrayLike, impostor: ArrayLike) -> float:
