@@ -55,7 +55,8 @@ def test_the_docs_scheme_and_attack_land_beside_three_peers_from_a_plain_script(
 import sys
 rows = result.security.query("metric == 'inversion_cosine' and threat == 'full_disclosure'")
 assert rows.scheme.nunique() == 4 and rows.query("attack == 'unshuffle'").value.item() > 0.999
-assert result.table().frame.set_index("scheme").attacks["Shuffle"] == "its own"
+attacks = result.table().frame.set_index("scheme").attacks
+assert attacks["Shuffle"] == "its own; generic only with the database or the scores"
 assert not {"torch", "papermill", "ipykernel"} & set(sys.modules)
 """
     (tmp_path / "mine.py").write_text("\n".join([scheme, attack, call, checks]))
@@ -142,6 +143,7 @@ def test_an_object_is_measured_as_it_is_given_even_at_its_defaults_and_its_row_s
     rows = evaluate({"object": Sized(keep=4), "class": Sized}).eer.set_index("scheme")
     assert alone.settings == '{"noise": 0.0, "keep": 4}'
     assert rows.settings["class"] == '{"keep": 32}'
+    assert "noise=0.0, keep=4" in evaluate([Sized(keep=4)])._repr_html_()
     assert alone.eer == rows.eer["object"] > rows.eer["class"]
 
 

@@ -80,8 +80,8 @@ def evaluate(
         groups = groups.to_dict()  # it has an entry for each person
     sources = {"data": values, "groups": groups, "background": background}
     paths = {key: path for key, path in sources.items() if isinstance(path, str | Path)}
-    params = validated(parameters | paths)
     schemes = as_scheme_list(schemes)
+    params = validated(parameters | paths | {"schemes": "all" if "all" in schemes else None})  # the report asks that
     attacks = attacks if isinstance(attacks, list | tuple) else [attacks]
 
     with threadpool_limits(1):  # the last digits must not depend on the number of cores

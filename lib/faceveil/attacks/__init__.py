@@ -15,7 +15,7 @@ from faceveil.core.errors import FaceveilError
 from faceveil.schemes import THREATS, Scheme, Threat
 from faceveil.schemes.base import SCORES_ONLY, Comparable, Traits, record_fields
 
-__all__ = ["Attack", "Experiment", "Knowledge", "Linker", "arsenal", "written_for"]
+__all__ = ["Attack", "Experiment", "Knowledge", "Linker", "arsenal", "own_attacks", "written_for"]
 
 # The results have rows of these names, although no `Attack` or `Linker` has them.
 RESERVED_NAMES = (CHANCE, WORST_CASE, "several_records", "inverted_faces", "cross_matching", "replay")
@@ -37,7 +37,7 @@ def arsenal(scheme: Scheme, extra: Sequence[Any] = ()) -> Arsenal:
         extra: the attacks and linkers that the user aims at every scheme.
     """
     _check_for_stray_attacks(type(scheme))
-    items = [*written_for(scheme), *_listed(Traits.of(scheme).attacks), *_generic(scheme), *_listed(extra)]
+    items = [*written_for(scheme), *own_attacks(scheme), *_generic(scheme), *_listed(extra)]
     weapons = Arsenal(
         [item for item in items if isinstance(item, Attack)],
         [item for item in items if isinstance(item, Linker)],
@@ -54,6 +54,11 @@ def written_for(scheme: Scheme) -> Sequence[Attack | Linker | Experiment]:
     """Return faceveil's attacks on this scheme, or on the built-in scheme that it is a subclass of."""
     path = Traits.of(scheme).built_in_attacks
     return resolve_name(path) if path else []
+
+
+def own_attacks(scheme: Scheme) -> Sequence[Attack | Linker | Experiment]:
+    """Return the attacks that a user's scheme brings along as its attribute `attacks`."""
+    return _listed(Traits.of(scheme).attacks)
 
 
 def threats_with_new_fields(scheme: Scheme) -> list[Threat]:

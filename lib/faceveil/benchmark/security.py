@@ -32,7 +32,8 @@ class Security:
 
     `arrays` has the distances of each threat's best linker, as `database/mated` and `database/non_mated` for example.
     Of the first split it has the `victim_rows` that were enrolled, the first few `recovered` faces, and the
-    `verify_seconds` that one verification took.
+    `verify_seconds` that one verification took. `extra_threats` has the threat of each attack that the user aimed at
+    every scheme.
     """
 
     configuration: Configuration
@@ -85,7 +86,7 @@ def attack(study: Study, recognitions: Sequence[Recognition], extra: Sequence[An
         findings, arrays = pool(first.scheme, list(islice(attacked_splits, repeats)))
         arrays["victim_rows"] = first.victims.enroll_rows
         arrays["verify_seconds"] = np.array(_verify_seconds(first))
-        arrays["has_extra_attacks"] = np.array(bool(extra))
+        arrays["extra_threats"] = np.array([item.threat for item in extra], str)
         yield Security(recognition.configuration, findings, arrays)
 
 

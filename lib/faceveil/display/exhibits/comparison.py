@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from faceveil.attacks import written_for
+from faceveil.attacks import own_attacks, written_for
 from faceveil.benchmark.claims import verdict
 from faceveil.benchmark.configuration import Configuration, left_out
 from faceveil.benchmark.recognition import Recognition
@@ -33,7 +33,6 @@ from faceveil.display.words import (
     scheme_summary,
     scheme_title,
 )
-from faceveil.schemes.base import Traits
 from faceveil.schemes.scoring import NORMAL
 
 if TYPE_CHECKING:
@@ -59,7 +58,17 @@ CHART_HEADINGS = {
     WITH_KEY_HOLDER: "With a key holder",
 }
 NEEDS = {WITH_TOKEN: " It needs a token.", WITH_KEY_HOLDER: " It needs a key holder."}
-GENERIC_ONLY = "generic only"
+
+
+def only_generic_with(result: Result, configuration: Configuration) -> list[str]:
+    """Return what a thief may have, "the database" or "the scores", for which a user's scheme met no special attack."""
+    if not configuration.is_users:  # we have looked for attacks on our own schemes under every threat
+        return []
+    weapons = [*written_for(configuration.scheme), *own_attacks(configuration.scheme)]
+    threats = {getattr(weapon, "threat", "database") for weapon in weapons}  # an experiment has none
+    threats.update(result.attacks_on(configuration).arrays["extra_threats"])
+    loot = {"the database": {"template_only", "database"}, "the scores": {"scores_only"}}
+    return [name for name, needed in loot.items() if not threats & needed]
 
 
 def attacks_met(result: Result, configuration: Configuration) -> str:
@@ -67,11 +76,13 @@ def attacks_met(result: Result, configuration: Configuration) -> str:
     kinds = []
     if written_for(configuration.scheme):
         kinds.append("its parent's" if configuration.is_users else "tailored")
-    if Traits.of(configuration.scheme).attacks:
+    if own_attacks(configuration.scheme):
         kinds.append("its own")
-    if result.attacks_on(configuration).arrays["has_extra_attacks"]:
+    if len(result.attacks_on(configuration).arrays["extra_threats"]):
         kinds.append("yours")
-    return listed(kinds) or GENERIC_ONLY
+    if kinds and (loot := only_generic_with(result, configuration)):
+        return f"{listed(kinds)}; generic only with {' or '.join(loot)}"
+    return listed(kinds) or "generic only"
 
 
 def scheme_texts(result: Result) -> Exhibits:
@@ -134,6 +145,8 @@ def comparison_table(result: Result) -> Exhibits:
         for threat, heading in FORGERIES.items():
             row |= attacked(heading, forgeries(result, scheme, threat))
         row["attacks"] = attacks_met(result, configuration)
+        if configuration.given_settings:
+            row["scheme" + NOTE] = ", ".join(f"{key}={value}" for key, value in configuration.given_settings.items())
         rows.append(row)
     caption = (
         "The error rates count any token as stolen. For the forgeries, each victim meets the attack that does best "

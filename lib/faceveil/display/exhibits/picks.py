@@ -13,7 +13,7 @@ from faceveil.benchmark.claims import FAILED, INCONCLUSIVE, UNTESTED, verdict
 from faceveil.benchmark.recognition import Recognition
 from faceveil.display.exhibits import Card
 from faceveil.display.exhibits.cells import forgeries, misses_target
-from faceveil.display.exhibits.comparison import GENERIC_ONLY, attacks_met
+from faceveil.display.exhibits.comparison import only_generic_with
 from faceveil.display.units import percent, target
 from faceveil.display.words import FACE_ALONE, WITH_KEY_HOLDER, WITH_TOKEN, listed, needs, scheme_title, with_interval
 
@@ -38,8 +38,8 @@ RULE = (
     "A scheme is fit to use if it is both safe and accurate enough. Safe means that a thief of its database does not "
     "clearly beat chance at forging, at recovering faces or at linking records. Accurate enough means an EER of at "
     f"most {USELESS:.0%}, and at most {100 * USELESS:.0f} points more rejections than without protection. The pick is "
-    "the most accurate scheme that is fit to use, but one that met only generic attacks comes last. A question mark "
-    "means that a doubt remains."
+    "the most accurate scheme that is fit to use, but built-in schemes come first. A question mark means that a doubt "
+    "remains, as it always does for a scheme that is not built in."
 )
 
 
@@ -64,7 +64,7 @@ def _pick(result: Result, candidates: list[Recognition], question: str, proviso:
     if not fit:
         return Card(question, "nothing is fit to use", _least_bad(result, ranked), "bad")
 
-    best = next((scheme for scheme in fit if attacks_met(result, scheme.configuration) != GENERIC_ONLY), fit[0])
+    best = next((scheme for scheme in fit if not scheme.configuration.is_users), fit[0])
     sentences = [_cost(result, best), _breaks(result, best)]
     rivals = [other for other in fit if other is not best and _may_be_as_good(other, best, rate)]
     if rivals:
@@ -89,8 +89,10 @@ def _leaks(result: Result, scheme: Recognition, *verdicts: str) -> list[str]:
 def _doubts(result: Result, scheme: Recognition) -> list[str]:
     """Return the reasons for which a scheme that was not broken still earns no tick."""
     doubts = []
-    if attacks_met(result, scheme.configuration) == GENERIC_ONLY:
-        doubts.append("It met only generic attacks, which proves little.")
+    if "the database" in only_generic_with(result, scheme.configuration):
+        doubts.append("From a thief of the database it met only generic attacks, which proves little.")
+    elif scheme.configuration.is_users:
+        doubts.append("It is not built in, and faceveil cannot tell how strong the attacks on it were.")
     if undecided := _leaks(result, scheme, INCONCLUSIVE, UNTESTED):
         doubts.append(f"This data leaves open whether it {listed(undecided)}.")
     if scheme.mean("fnmr") > USELESS:
