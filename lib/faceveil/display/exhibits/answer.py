@@ -60,8 +60,8 @@ def _warnings(study: Study) -> list[Card]:
     cards = []
     if needs_fitting(study.params) and study.samples.are_photos and not study.samples.is_embedded_orl:
         text = (
-            "Eigenfaces and binary codes take the whole picture as the face. If these photos show more than the face, "
-            "their figures mostly measure the background. In that case use features: sface, which finds the face first."
+            "Eigenfaces and binary codes take the whole picture, so they measure any background too. "
+            "To find the face first, use features: sface."
         )
         cards.append(Card("The photos must be cropped to the face:", "check that they are", text, "open"))
     if look_like_bursts(study.samples):
