@@ -40,7 +40,10 @@ def best_key(scheme: Bloom, first: Records, second: Records) -> Array:
 
 
 def bit_counts(scheme: Bloom, first: Records, second: Records) -> Array:
-    """No permutation or XOR changes how lopsided a face's bits are, and a lopsided face's words resemble each other."""
+    """Return how much each two records differ in how alike their words are.
+
+    No permutation or XOR changes how lopsided a face's bits are, and a lopsided face's words resemble each other.
+    """
     words = np.arange(2**scheme.word_bits)
     differing_bits = np.bitwise_count(words ^ words[:, None]).astype(np.float32)
     spreads = [(side["template"] @ differing_bits * side["template"]).mean((1, 2)) for side in (first, second)]

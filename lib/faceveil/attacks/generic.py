@@ -51,7 +51,10 @@ def climb(scheme: Scheme, seen: Scored, knowledge: Knowledge, rng: Generator) ->
 
 
 def solve_scores(scheme: Scheme, seen: Scored, knowledge: Knowledge, rng: Generator) -> Array:
-    """A Euclidean distance is |x|^2 - 2 x.t + |t|^2 when squared, so n + 1 of them are linear equations for t."""
+    """Recover each template t from n + 1 of the matcher's distances.
+
+    A Euclidean distance is |x|^2 - 2 x.t + |t|^2 when squared, so n + 1 of them are linear equations for t.
+    """
     probes = _random_vectors(knowledge.length + 1, knowledge, rng)
     equations = np.column_stack([-2 * probes, np.ones(len(probes))])
     right_sides = seen["matcher"](probes) ** 2 - np.vecdot(probes, probes)

@@ -34,7 +34,10 @@ def _matrix(scheme: Permutation, key: Key) -> Array:
 
 
 def shifted_rows(scheme: Permutation, first: Records, second: Records) -> Array:
-    """Each row of a template shares a row of the face with two rows of the other, under shifts that can be tried."""
+    """Return distances between records, from how well their shifted rows correlate.
+
+    Each row of a template shares a row of the face with two rows of the other, under shifts that can be tried.
+    """
     others = _row_spectra(scheme, second["template"])
     width = 2 * first["template"].shape[1] // scheme.rows
     evidence = []

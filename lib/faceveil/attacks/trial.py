@@ -212,6 +212,7 @@ class Trial[SchemeType: Scheme = Any]:
         return self._points_of(self.unprotected)
 
     def _points_of(self, scores: Scores) -> list[OperatingPoint]:
+        """Return the threshold, with its error rates, for each target FMR."""
         points = []
         for fmr in self.fmrs:
             # Where distances tie, the threshold for a low FMR can reject everyone, which would pass for security.

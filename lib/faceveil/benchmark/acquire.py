@@ -52,6 +52,7 @@ def embed_photos(
     digests = dict.fromkeys(places, "")
 
     def new_photos(progress: tqdm) -> Iterator[Photo]:
+        """Yield each used photo that the cache lacks, and note the digest of every used photo."""
         for is_background, source in enumerate(sources):
             for name, content in read_files(locate(source)):
                 place = (is_background, name)

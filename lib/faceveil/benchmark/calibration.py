@@ -197,6 +197,7 @@ def _strongest(scheme: Any, held_out: Group, fitted: Group | None, fmr: float) -
         return cautious(scores.rates(threshold).fnmr, len(scores.genuine))
 
     def rates_at(rung: int) -> Rates:
+        """Return a cautious FNMR at this size, and an FMR of 0 if it keeps to the target or else 1."""
         evidence = held_out.evidence(candidates[rung], "choosing", PROBES_FOR_A_PROMISE // 2)
         fnmr = cautious_fnmr(evidence.scores)
         keeps_to_fmr = evidence.keeps_to(fmr, threshold)

@@ -74,6 +74,7 @@ def attack(study: Study, recognitions: Sequence[Recognition], extra: Sequence[An
     repeats = min(study.params.attack_repeats, study.protocol.repeats)
 
     def calls() -> Iterator[tuple[Any, ...]]:
+        """Yield the arguments of `_attack_split`, one trial at a time so that few are in memory."""
         for recognition in protected:
             for repeat in range(repeats):
                 _, known_rows = study.split(recognition.configuration.features, repeat).victims_and_attackers_rows()

@@ -63,6 +63,7 @@ def ablation(study: Study, scheme: Any) -> pd.DataFrame:
     """
 
     def vary(case: tuple[str, int]) -> pd.DataFrame:
+        """Return the EER of each varied setting, for one feature type and split."""
         features, repeat = case
         shaped = replace(scheme, o=paper_shape(study.has_bits(features), study.lengths[features]))
         people = study.split(features, repeat).evaluation.at_most(ABLATION_PEOPLE)

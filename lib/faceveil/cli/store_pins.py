@@ -49,6 +49,7 @@ def piped_pins() -> dict[str, str]:
 
 
 def _piped_lines() -> Iterator[str]:
+    """Yield the lines of standard input, without their line ends."""
     try:
         for line in sys.stdin or ():  # Standard input is None if it was closed before Python started.
             yield line.rstrip("\r\n")

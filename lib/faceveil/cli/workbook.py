@@ -34,6 +34,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _run(options: argparse.Namespace) -> None:
+    """Bring a run up to date, and print its answer and its report's path."""
     from joblib import cpu_count
 
     from faceveil.core.packing import from_array

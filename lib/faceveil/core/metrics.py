@@ -99,6 +99,7 @@ def auc(*, positive: Array, negative: Array) -> float:
 
 
 def _sorted(name: str, distances: ArrayLike) -> Array:
+    """Return the distances sorted in one row. An error calls them by `name` if they are unusable."""
     values = np.sort(np.asarray(distances, dtype=float), axis=None)
     if not len(values):
         raise FaceveilError(f"there are no {name} distances: an error rate needs at least one")

@@ -2,5 +2,5 @@
 
 
 def as_text(cell: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
+    """Return the cell, with an apostrophe in front if a spreadsheet would otherwise run it as a formula."""
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

@@ -101,6 +101,7 @@ def describe_samples(samples: Samples, enrollable: Array, face_counts: Array | N
 
 
 def _told_apart_by(samples: Samples) -> str:
+    """Return a phrase that says what names each sample's person."""
     source = str(samples.used["source"][0])
     subject = str(samples.subjects[0])
     if source != samples.files[0]:

@@ -63,6 +63,7 @@ def frame_embeddings(origin: str, frame: pd.DataFrame, labels: Mapping[str, Arra
 
 
 def _table_embeddings(table: Table, given_labels: Mapping[str, ArrayLike]) -> Embeddings:
+    """Return a table's vectors and labels. Summary rows are listed, but are no samples."""
     if table.cells.empty:
         raise FaceveilError(f"{table.origin} has a header but no rows: add one row for each sample")
     label_columns = {} if "subject" in given_labels else {"subject": table.column(SUBJECT_COLUMNS, "subject").name}

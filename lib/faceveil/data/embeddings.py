@@ -52,6 +52,7 @@ def _from_named_arrays(
 
 def _read_npz(path: Path) -> Embeddings:
     def shape_of(name: str) -> tuple[int, ...]:
+        """Return an array's shape from its header, without loading it. A pickle is refused."""
         with archive.open(f"{name}.npy") as file:
             is_first_version = np.lib.format.read_magic(file) == (1, 0)
             read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0

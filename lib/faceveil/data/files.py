@@ -66,6 +66,7 @@ def _is_clutter(parts: tuple[str, ...]) -> bool:
 
 
 def _entries(source: Path) -> Iterator[_Entry]:
+    """Yield each file in a folder, a zip or a tar."""
     if source.is_dir():
         return _folder_entries(source)
     # zipfile.is_zipfile looks at the end of a file, where a tar may hold a zip such as a spreadsheet.
@@ -93,6 +94,7 @@ class _StrictMember(tarfile.TarInfo):
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        """Read a member of the archive, and raise an error if its header is damaged."""
         try:
             return super().fromtarfile(archive)
         except tarfile.HeaderError as error:

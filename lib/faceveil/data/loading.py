@@ -63,6 +63,7 @@ def samples_from_arrays(
 
 
 def _read(source: str | Path, subject_pattern: str | None) -> Embeddings | Photos:
+    """Read a source as embeddings or as photos, according to its kind."""
     if is_embedding_file(source):
         return read_embeddings(locate(source))
 
@@ -83,6 +84,7 @@ def _read_background(background: Background, subject_pattern: str | None) -> Emb
 
 
 def _from_array(origin: str, values: Any, labels: dict[str, ArrayLike]) -> Embeddings | Photos:
+    """Return the embeddings or photos in an array, a list or a data frame."""
     if hasattr(values, "to_pandas"):  # Arrow and Polars have tables of their own.
         values = values.to_pandas()
     is_frame = hasattr(values, "iterrows")

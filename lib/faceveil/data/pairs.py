@@ -147,6 +147,7 @@ def _lfw_pairs(path: Path, lines: list[str]) -> Iterator[_Pair]:
 
 
 def _table_pairs(path: Path, lines: list[str]) -> Iterator[_Pair]:
+    """Return the pairs in a table, in CALFW's layout or as two files and a label on each row."""
     table = read_table(path, lines, _is_header, LAYOUTS)
     # Above a table without a header, a title cannot be told from a first pair that has a mistake in it.
     if not table or (table.titles and not table.has_header):

@@ -64,6 +64,7 @@ def at_one_size(sets: Sequence[Photos]) -> Array:
 
 
 def _read(name: str, content: bytes | None) -> Photo:
+    """Decode one file, or return the reason why it is skipped."""
     if content is None:
         return Photo(reason=NOT_AN_IMAGE)
     if content is UNREACHABLE and not PurePosixPath(name).suffix:

@@ -80,6 +80,7 @@ def subjects_of(paths: Sequence[str], pattern: str | None) -> list[str]:
 
 
 def _given_reading(paths: Sequence[str], pattern: str) -> Reading:
+    """Group the paths by the user's pattern, or refuse that pattern."""
     try:
         groups = re.compile(pattern).groups
     except re.error as error:
@@ -185,6 +186,7 @@ def _mostly(answers: Iterable[object]) -> bool:
 
 
 def _ask(readings: Sequence[Reading]) -> NoReturn:
+    """Raise an error that offers the pattern of each way to read the paths."""
     choices = [
         f"'{reading.pattern}' for {len(reading.people)} people ({', '.join(sorted(reading.people)[:2])}, ...)"
         for reading in readings

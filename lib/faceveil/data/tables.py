@@ -174,6 +174,7 @@ def _top_rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]
 
 
 def _find_header(lines: list[str], is_header: Callable[[list[str]], bool]) -> _Start | None:
+    """Return the header's line and delimiter, or None if there is no header."""
     for delimiter in DELIMITERS:
         rows = list(_top_rows(lines, delimiter))
         for line, cells in rows:
@@ -202,6 +203,7 @@ def _fits(layout: Layout, cells: list[str]) -> bool:
 
 
 def _suits(column: str, cell: str) -> bool:
+    """Return whether a cell could belong to this kind of column."""
     match column:
         case "score":
             return is_number(cell)
@@ -236,6 +238,7 @@ def _parse(lines: list[str], start: _Start, is_numeric: Callable[[str], object])
     numeric = {column for column in columns if is_numeric(start.header[column])}
 
     def read(numeric_type: type, decimal_mark: str) -> pd.DataFrame:
+        """Read the rows with pandas, taking the numeric columns as this type and the others as text."""
         content.seek(0)
         return pd.read_csv(
             content,

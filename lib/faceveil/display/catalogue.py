@@ -93,6 +93,7 @@ def find_figure(result: Result, name: str) -> Sheet:
 
 
 def _find[Kind: Exhibit](result: Result, kind: type[Kind], name: str) -> Kind:
+    """Return the result's table or figure of this name, or raise an error that suggests another."""
     names = []
     # Most tables and figures are named after their key, so that key is tried first.
     for key in sorted(EXHIBITS, key=lambda key: key != name):

@@ -36,6 +36,7 @@ def _sections(result: Result) -> Sections:
 
 
 def _page(result: Result, sections: Sections) -> str:
+    """Return the report's HTML, from the exhibits of each section."""
     (answer,) = sections["answer"]
     allowed = {exhibit.name: exhibit for section in sections.values() for exhibit in section if exhibit.in_report}
     picture = next(allowed[name] for name in answer.pictures if name in allowed)

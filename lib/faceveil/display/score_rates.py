@@ -55,6 +55,7 @@ def _counts(rated: RatedScores) -> str:
 
 
 def _direction(rated: RatedScores) -> str:
+    """Say whether the scores were read as distances or as similarities, and why."""
     kind = "similarities" if rated.similarity else "distances"
     way = "higher" if rated.similarity else "lower"
     reason = "as you said" if rated.was_told else f"since the genuine ones are mostly {way}"

@@ -60,6 +60,7 @@ class Dlib:
 
 
 def _detect(pixels: Array) -> list[Box]:
+    """Return a box for each face that dlib finds in an RGB picture."""
     detector, _, _ = _models()
     return [
         Box(np.array([box.dcenter().x, box.dcenter().y]), box.width() - 1, np.empty((0, 2)))

@@ -53,6 +53,7 @@ def _digest(path: Path, *version: int) -> str:
 
 
 def _downloaded(file: ModelFile) -> Path:
+    """Return the path of a model's file in the hub's cache, downloading it if it is missing or damaged."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     repository = f"opencv/{file.model}"

@@ -93,6 +93,7 @@ class OwnRecogniser:
 
     @cached_property
     def _output_lengths(self) -> dict[str, int]:
+        """The length of each of the network's outputs, by its name, as a blank picture shows it."""
         import cv2
 
         try:
@@ -117,6 +118,7 @@ class OwnRecogniser:
 
 
 def _embed(model: FaceModel, image: Image.Image, recogniser: Path) -> Face:
+    """Find, align and embed a photo's face, or return `no_face`."""
     sighting = find_face(image, Detector(_detect, smallest=24, first_side=FIRST_SIDE))
     if not sighting:
         return no_face(model.length)
@@ -140,6 +142,7 @@ def _aligned(pixels: Array, landmarks: Array, side: int) -> Array:
 
 
 def _detect(pixels: Array) -> list[Box]:
+    """Return a box with five landmarks for each face that YuNet finds in an RGB picture."""
     import cv2
 
     with _borrowed(YUNET.sha256, _load_detector, YUNET.fetch()) as detector:

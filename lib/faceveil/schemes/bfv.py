@@ -112,6 +112,7 @@ def _decrypted(secret_key: Any, ciphertext: Any) -> Array:
 
 
 def _loaded(content: Array) -> Any:
+    """Return the ciphertext that these bytes hold."""
     ciphertext = seal.Ciphertext()
     with TemporaryDirectory() as folder:
         path = Path(folder, "ciphertext")

@@ -82,6 +82,7 @@ def _secrets(scheme: Any) -> set[str]:
 
 
 def _check_records(name: str, scheme: Any, records: Records) -> None:
+    """Refuse records that are no dict of arrays, or whose fields are not those that `exposes` names."""
     if not isinstance(records, Mapping):
         raise FaceveilError(f"{name}.enroll returned {type(records).__name__}: it must return a dict of arrays")
     for field, values in records.items():

@@ -34,6 +34,7 @@ class WholeFaceLayout(Layout):
         return self.signs(ROUNDS, self.lock.codes, self.width)
 
     def project(self, face: Array) -> Array:
+        """Return codes x directions projections, which are made by sign flips and DCTs."""
         padded = np.pad(face, (0, self.width - len(face))) * np.float32(np.sqrt(self.width))
         projections = np.empty((self.lock.codes, self.lock.directions), np.float32)
         for part in blocks(self.lock.codes, padded.nbytes, CACHE_BYTES):

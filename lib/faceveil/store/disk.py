@@ -43,6 +43,7 @@ def flush_folder(folder: Path) -> None:
 
 
 def _flush(path: Path, mode: int) -> None:
+    """Wait until a file or a folder has reached the disk."""
     handle = os.open(path, mode)
     try:
         os.fsync(handle)

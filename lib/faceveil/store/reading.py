@@ -100,6 +100,7 @@ def _content(file: Any, title: str) -> bytes:
 
 
 def _read_vectors(system: System, sample: Any, title: str) -> Reading:
+    """Return the vectors in a sample, and refuse any that the store's gate finds too poor or foreign."""
     reading = Reading(title, _checked_inputs(system, sample, title))
     if system.gate and (is_refused := system.gate.refuses(reading.inputs)).any():
         row = int(is_refused.argmax())

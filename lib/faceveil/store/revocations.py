@@ -71,6 +71,7 @@ class Revocations:
 
     @cached_property
     def _endings(self) -> dict[str, Ending]:
+        """The latest ending of each name, from all the lists of revocations that can be read."""
         content = b""
         for file in self._files:
             with _skipped_if_absent(file):

@@ -67,7 +67,8 @@ class Kernel(AsyncKernelManager):
         self._sockets = tempfile.TemporaryDirectory(prefix="faceveil-", dir=None if is_short else "/tmp")
         self.connection_file = f"{self._sockets.name}/connection.json"
         if os.name == "posix":
-            self.transport, self.ip = "ipc", f"{self._sockets.name}/kernel"
+            self.transport = "ipc"
+            self.ip = f"{self._sockets.name}/kernel"
         environment = os.environ | ONE_THREAD | {"LOKY_MAX_CPU_COUNT": str(cores), "PYTHONNOUSERSITE": "1", DRIVEN: "1"}
         run_sync(self.start_kernel)(cwd=str(cwd), env=environment, stdout=DEVNULL, stderr=DEVNULL)
         self._client = super().client()

@@ -108,6 +108,7 @@ class Runner:
         sys.stdout.flush()
 
     def _execute_all(self, submit: Submit) -> None:
+        """Execute the outdated notebooks in order, and 04 once for each configuration."""
         from faceveil.benchmark.configuration import plan
         from faceveil.workbook.parts import asked_of_part, part_name
         from faceveil.workbook.stage import Stage

@@ -35,6 +35,7 @@ def pack_study(study: Study) -> Arrays:
 
 
 def unpack_study(arrays: Mapping[str, Array], params: Params) -> Study:
+    """Return the study that `pack_study` was given, with these parameters."""
     saved = nested(arrays)
     features = {}
     for name, each in saved.get("features", {}).items():

@@ -86,6 +86,7 @@ def _basis(result: Result) -> str:
 
 
 def _accuracy(result: Result) -> Card:
+    """Return the card that compares the EERs with the baseline's and the paper's."""
     text = (
         "The equal error rate (EER) is the error where impostors are accepted as often as genuine users are rejected."
     )
@@ -114,6 +115,7 @@ def _accuracy(result: Result) -> Card:
 
 
 def _safety(result: Result) -> Card:
+    """Return the card that sums up each claim's worst verdict."""
     verdicts = {verdict.claim: verdict for _, verdict in worst_verdicts(result)}
     recovery = verdicts["non-invertibility"].finding
     text = (

@@ -61,6 +61,7 @@ def headline_attacks(result: Result) -> list[Security]:
 
 
 def scope_text(result: Result) -> Exhibits:
+    """Yield the sentences that say who was attacked, at which threshold, and who was left out."""
     text = f"{who_was_attacked(result)} {forgery_threshold(result)}"
     left_out = result.security.query("metric == 'linkability'").left_out
     if left_out.empty:
@@ -109,6 +110,7 @@ def recovered_pictures(result: Result, configuration: Configuration) -> Arrays:
 
 
 def recovered_faces(result: Result) -> Exhibits:
+    """Yield a figure of the faces that the paper's records give back, for each feature type that can be drawn."""
     # If the paper's scheme was measured with several settings, the last stands for them all.
     papers = {
         each.configuration.features: each.configuration for each in result.schemes if each.configuration.is_papers
@@ -133,6 +135,7 @@ def linker_table(result: Result) -> Exhibits:
 
 
 def guessing_table(result: Result) -> Exhibits:
+    """Return the table of what it costs to open a record by guessing."""
     caption = (
         "Some schemes leave a thief nothing but guessing. A cost of b bits means an estimated 2^b guesses, and a "
         f"record that opens within {LOG2_BUDGET} bits counts as broken in every other table. Whatever the scheme, a "
@@ -142,6 +145,7 @@ def guessing_table(result: Result) -> Exhibits:
 
 
 def checks_table(result: Result) -> Exhibits:
+    """Return the table of checks that simulated rates and estimated costs hold for real records."""
     caption = (
         "The error rates of these schemes are measured without their cryptography, and the costs of guessing are "
         "estimated. These checks hold both to real records."
@@ -168,6 +172,7 @@ def _single_attacks(
 
 
 def unlinkability(result: Result) -> Exhibits:
+    """Yield a figure of the distances that each scheme's best linker finds, with the stolen database."""
     panels = {}
     for security in headline_attacks(result):
         arrays = security.arrays
@@ -214,6 +219,7 @@ def shape_trade_off(result: Result) -> Exhibits:
 
 
 def lock_strength(result: Result) -> Exhibits:
+    """Yield a figure of the owners that stronger and weaker locks accept, against what they cost a thief."""
     panels = {}
     for security in headline_attacks(result):
         rows = pd.DataFrame(security.findings).query("attack == 'strength_curve' and threat == 'database'")

@@ -93,6 +93,7 @@ def verdict_cards(result: Result) -> Exhibits:
 
 
 def claims_table(result: Result) -> Exhibits:
+    """Yield the table of each of the paper's claims, with its verdict on each feature type."""
     rows = [
         {"claim": claim, "verdict": verdict} | naming(security.configuration) | attacked("result", finding)
         for security, (claim, verdict, finding) in _all_verdicts(result)

@@ -134,6 +134,7 @@ def overview(result: Result) -> Exhibits:
 
 
 def comparison_table(result: Result) -> Exhibits:
+    """Yield the table of each scheme's error rates, and of the forgeries that it accepts under each threat."""
     rows = []
     for scheme in result.schemes:
         configuration = scheme.configuration
@@ -157,6 +158,7 @@ def comparison_table(result: Result) -> Exhibits:
 
 
 def costs_table(result: Result) -> Exhibits:
+    """Yield the table of each scheme's record size, verification time and chosen settings."""
     rows = []
     for scheme in result.schemes:
         configuration = scheme.configuration
@@ -184,6 +186,7 @@ def costs_table(result: Result) -> Exhibits:
 
 
 def criteria_table(result: Result) -> Exhibits:
+    """Yield the table of face recovery, linkability and forgeries, for each scheme and threat."""
     rows = []
     for security in headline_attacks(result):
         for threat, title in THREATS.items():
@@ -202,6 +205,7 @@ def criteria_table(result: Result) -> Exhibits:
 
 
 def differences_table(result: Result) -> Exhibits:
+    """Yield the table of the difference in EER between each two schemes on the same features."""
     rows = []
     for graded in by_features([scheme for scheme in result.headlines if scheme.is_graded]).values():
         for other, scheme in combinations(graded, 2):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 def first_people(result: Result) -> Exhibits:
+    """Yield a figure of the first people's photos, which is kept out of the report."""
     samples = result.study.samples
     if samples.are_photos:
         people = np.unique(samples.people)[:4]
@@ -29,6 +30,7 @@ def first_people(result: Result) -> Exhibits:
 
 
 def protocol_text(result: Result) -> Exhibits:
+    """Yield the sentences that say how the samples were split, and what was fitted on."""
     protocol = result.study.protocol
     split = protocol.split(0)
     chosen = "as the roles in the file say" if protocol.has_roles else "at random"
@@ -48,6 +50,7 @@ def protocol_text(result: Result) -> Exhibits:
 
 
 def samples_text(result: Result) -> Exhibits:
+    """Yield the sentences that count the samples that were used and skipped."""
     study = result.study
     text = describe_samples(study.samples, study.protocol.can_enroll, study.face_counts)
     for name, features in study.features.items():
@@ -61,6 +64,7 @@ def samples_text(result: Result) -> Exhibits:
 
 
 def features_text(result: Result) -> Exhibits:
+    """Yield the sentences that describe each feature type."""
     study = result.study
     params = study.params
     kinds = {

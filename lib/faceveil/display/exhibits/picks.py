@@ -53,6 +53,7 @@ def picks(result: Result, schemes: list[Recognition]) -> list[Card]:
 
 
 def _pick(result: Result, candidates: list[Recognition], question: str, proviso: str) -> Card:
+    """Return the card that recommends one of the candidates, or says that none is fit to use."""
     rate = "eer" if all(scheme.is_graded for scheme in candidates) else "fnmr"
 
     def rank(scheme: Recognition) -> tuple[bool, float]:

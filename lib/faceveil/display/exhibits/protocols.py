@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 
 def identification(result: Result) -> Exhibits:
+    """Yield the table and the figure of how often a search finds a probe's owner."""
     graded = [recognition for recognition in result.headlines if recognition.is_graded]
     columns = {"rank 1": "rank1", "rank 5": "rank5"}
     columns |= {f"missed at {target(rate)} false alarms": f"fnir_at_{rate:g}" for rate in FALSE_ALARM_RATES}
@@ -45,6 +46,7 @@ def identification(result: Result) -> Exhibits:
 
 
 def pair_accuracy(result: Result) -> Exhibits:
+    """Yield the table of the accuracy on pairs, if the study has any."""
     if result.study.pairs is None:
         return
     rows = []
@@ -60,6 +62,7 @@ def pair_accuracy(result: Result) -> Exhibits:
 
 
 def group_rates(result: Result) -> Exhibits:
+    """Yield the table and the figures of the FMR and FNMR within each group, if the study has groups."""
     if result.groups.empty:
         return
     rows = []
@@ -89,6 +92,7 @@ def group_rates(result: Result) -> Exhibits:
 
 
 def group_leaks(result: Result) -> Exhibits:
+    """Yield the table of how well an attacker can tell a record's group."""
     rows = []
     for security in result.securities:
         unprotected = security.find("unprotected_group_auc", "database", attack="plain_features").value

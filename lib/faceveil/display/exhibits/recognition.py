@@ -48,6 +48,7 @@ def published_eer(result: Result, recognition: Recognition) -> float | None:
 
 
 def main_table(result: Result) -> Exhibits:
+    """Yield the table `main`, with each scheme's error rates."""
     recognitions = result.headlines or result.recognitions  # notebook 04 may measure other shapes alone
     rows = []
     for recognition in recognitions:
@@ -121,6 +122,8 @@ def shape_exhibits(result: Result) -> Exhibits:
 
 
 def det_curves(result: Result) -> Exhibits:
+    """Yield the figure of each scheme's FNMR against its FMR."""
+
     def points(recognition: Recognition) -> Any:
         if recognition.is_graded:
             return CURVE_FMRS, recognition.curve()
@@ -135,6 +138,7 @@ def det_curves(result: Result) -> Exhibits:
 
 
 def distances(result: Result) -> Exhibits:
+    """Yield the histograms of each scheme's genuine and impostor distances."""
     panels = {}
     for recognition in result.headlines:
         if recognition.is_graded:

@@ -54,6 +54,7 @@ class Explorer:
         return by_side[side]
 
     def _redraw(self, moved: Any) -> None:
+        """Draw for the control that was moved or, if the results are out of date, show that message instead."""
         if self._is_drawing:  # `draw` moves the other controls, which must not start it again
             return
         self._is_drawing = True
