@@ -65,6 +65,19 @@ def test_a_stage_and_its_files_last_for_as_long_as_its_inputs_stay_the_same(run)
         run.require("03_third")
 
 
+@pytest.mark.parametrize("length", [0, 100])
+def test_a_damaged_stage_counts_as_missing(run, length):
+    run.save(DATA, {}, {}, {"values": np.arange(50)}, {})
+    os.truncate(run.stages / f"{DATA}.stage", length)
+    with pytest.raises(FaceveilError, match="no results of 01 yet"):
+        run.require(DATA)
+
+
+def test_a_folder_that_another_study_has_taken_meanwhile_is_refused(run):
+    with pytest.raises(FaceveilError, match="which this would replace"):
+        run.create({"path": "/other", "fingerprint": "g"})
+
+
 def test_data_of_like_names_gets_folders_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "other").mkdir()

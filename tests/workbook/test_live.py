@@ -78,14 +78,18 @@ def test_later_notebooks_follow_01_and_never_show_what_is_stale(notebooks, tmp_p
     assert "after" in set(pd.read_csv(tmp_path / "outputs/first/security.csv").scheme)
 
     # A setting that may be left over from another run does not replace a finished one, unless that run is named.
-    for settings in ("gan_hidden = 4", "gan_hidden, replace_run = 4, 'outputs/other'"):
+    for settings in (
+        "gan_hidden = 4",
+        "gan_hidden, replace_run = 4, 'outputs/other'",
+        "gan_hidden, replace_run = 4, True",
+    ):
         shown = notebooks[3].run([f"{notebooks[3].cells[0]}\n{settings}", *notebooks[3].cells[1:]])
         assert "would replace the finished results for gan_hidden None in outputs/first" in shown
         assert (tmp_path / "outputs/first/report.html").exists()
     notebooks[5].run(["explorer = ThresholdExplorer(result); stage.explore(explorer)"])
     shown = notebooks[3].run_all("gan_hidden, replace_run = 4, 'outputs/first'")
     assert "This has outdated the results of 04, 05, 06 and 07" in shown
-    moved = "explorer.threshold.index += 1; print(explorer.numbers.value, 'img' in explorer.picture.value)"
+    moved = "explorer.threshold.value += 1; print(explorer.numbers.value, 'img' in explorer.picture.value)"
     assert re.search("04 is older than 03.* False", notebooks[5].run([moved]))
     for cell in notebooks[5].cells[-3:]:
         assert (
@@ -130,6 +134,9 @@ def test_plain_code_follows_the_runs_settings_and_a_readers_edits_lead_to_no_dea
     )
     assert notebooks[3].run(["print(G[1], G[0].out_features)"]).split() == ["ReLU()", "64"]
 
+    notebooks[4].run_all("o = 2")
+    skipping = [f"{notebooks[4].cells[0]}\nfmr = 0.1", notebooks[4].cells[1], notebooks[4].cells[-1]]
+    assert "NameError" in notebooks[4].run(skipping)  # rather than keep the old rates under the new FMR
     notebooks[4].run_all("o = 2")
     folded = [re.sub(r"^fold = .*", "fold = 3", cell) for cell in notebooks[4].cells[2:]]
     assert "faceveil: fold must divide the 8 features" in notebooks[4].run(folded)

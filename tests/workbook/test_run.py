@@ -242,6 +242,12 @@ def test_plain_papermill_runs_one_shape_and_stale_results_are_refused_by_name(ho
     assert not {"eer.csv", "report.html", "security.csv"} & set(names_in(copy))
 
 
+def test_a_notebook_that_names_the_same_data_by_another_path_leaves_a_finished_run_alone(home, copy):
+    line = [BIN / "papermill", ROOT / "notebooks/01_data.ipynb", copy.parent / "out.ipynb", "-p", "run_dir", copy]
+    subprocess.run([*line, "-p", "data", "faces", "-p", "repeats", "2"], cwd=home, check=True, capture_output=True)
+    assert (copy / "report.html").exists()
+
+
 def test_changed_code_is_noticed_and_a_failed_notebook_is_named(home, copy, tmp_path):
     edited = nbformat.read(ROOT / "notebooks/07_comparison.ipynb", 4)
     edited.cells.insert(2, nbformat.v4.new_code_cell("1 / 0"))

@@ -62,7 +62,7 @@ def _parameters(options: argparse.Namespace) -> tuple[Params, str | Path | None]
     """
     from faceveil.core.params import PATHS, parse_yaml, read_params, validated
     from faceveil.workbook.notebooks import saved_values
-    from faceveil.workbook.places import workbook_root
+    from faceveil.workbook.places import anchored, workbook_root
 
     given = read_params(options.params) if options.params else {}
     for key, text in options.overrides:
@@ -70,15 +70,10 @@ def _parameters(options: argparse.Namespace) -> tuple[Params, str | Path | None]
         given[key] = text if key in (*PATHS, "subject_pattern") else parse_yaml(text, f"-p {key}")
     saved = saved_values(workbook_root())
     run_dir = saved.pop("run_dir", None)
-    params = validated(saved | given)
+    params = validated(anchored(saved, workbook_root()) | anchored(given, Path.cwd()))
     for key in saved.keys() - given.keys():
         print(f"From a notebook's parameter cell: {key} = {saved[key]!r}")
-    paths = {}
-    for key, path in params.model_dump(include=set(PATHS)).items():
-        if path not in (None, "orl"):
-            start = Path.cwd() if key in given else workbook_root()
-            paths[key] = start / Path(path).expanduser()
-    return params.updated(**paths), options.out.absolute() if options.out else run_dir
+    return params, options.out.absolute() if options.out else run_dir
 
 
 def _lab(options: argparse.Namespace) -> None:

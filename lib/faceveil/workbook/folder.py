@@ -9,11 +9,13 @@ import hashlib
 import json
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
+from zipfile import BadZipFile
 
 import numpy as np
 from filelock import FileLock
@@ -64,7 +66,9 @@ class RunFolder:
         return ""
 
     def create(self, source: Mapping[str, str]) -> None:
-        """Make this a private run folder for the data. There must be no `objection`."""
+        """Make this a private run folder for the data, unless another study has taken it meanwhile."""
+        if objection := self.objection(source):
+            raise FaceveilError(objection)
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
         write_privately(self._mark, json.dumps(source).encode())
@@ -80,7 +84,8 @@ class RunFolder:
         with self.lock():
             for path in sorted(self.stages.glob("*.stage")):
                 status = path.stat()
-                stamps[path.stem] = _read_stamp(path, status.st_ino, status.st_mtime_ns)
+                with suppress(OSError, EOFError, KeyError, ValueError, BadZipFile):  # a damaged stage is made again
+                    stamps[path.stem] = _read_stamp(path, status.st_ino, status.st_mtime_ns)
         return stamps
 
     def fresh(self) -> dict[str, Stamp]:

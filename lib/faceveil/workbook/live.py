@@ -8,12 +8,14 @@ from IPython.core.getipython import get_ipython
 from joblib.externals.loky import get_reusable_executor
 
 from faceveil.core.errors import FaceveilError
+from faceveil.workbook.notebooks import library_hash
 
+RESULTS = ("samples", "study", "ablation", "recognitions", "result")  # the variables that the notebooks keep
 _checks: list[Callable[[], None]] = []  # holds that of the stage which this kernel started last
 
 
 def watch(check: Callable[[], None]) -> None:
-    """Call `check` after each cell, since plain code never calls it, and follow edits to the user's own modules."""
+    """Call `check` after each cell, since plain code never calls it, and follow edits to any imported module."""
     shell = get_ipython()
     if shell is None:
         return
@@ -22,13 +24,16 @@ def watch(check: Callable[[], None]) -> None:
         shell.run_line_magic("load_ext", "autoreload")
         shell.run_line_magic("autoreload", "all")
     _checks[:] = [check]
-    get_reusable_executor(reuse=True).shutdown()  # its workers would keep a module as they first imported it
+    library_hash.cache_clear()
+    for name in RESULTS:  # they were made under the earlier parameters, and must not be kept under the new ones
+        shell.user_ns.pop(name, None)
 
 
 def _after_cell(cell: Any) -> None:
+    """Say if the notebook is out of date, and drop whatever would carry old code or results into the next cell."""
+    get_reusable_executor(reuse=True).shutdown()  # its workers keep a module as they first imported it
     source = cell.info.raw_cell
     if not cell.success and "own_schemes" in source:
-        # The cells below would go on showing, and writing, the result of the schemes that this cell had before.
         get_ipython().user_ns["result"] = None  # type: ignore[union-attr]
     is_parameter_cell = "run_dir =" in source
     if cell.success and not is_parameter_cell:

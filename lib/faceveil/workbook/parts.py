@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -33,44 +34,56 @@ def asked_of_part(stage: str, configuration: Configuration, params: Params) -> d
     return params.model_dump(include=keys) | {"scheme": scheme, "code": code}
 
 
-def keep_recognition(folder: RunFolder, study: Study, recognition: Recognition, seconds: float = 0) -> None:
-    """Save what `measure` gave, with the score files of its first split."""
-    configuration = recognition.configuration
-    folder.save(
-        part_name(SWEEP, configuration),
-        asked_of_part(SWEEP, configuration, study.params),
-        {FEATURES: folder.require(FEATURES).id},
-        saving.pack_recognition(recognition),
-        score_files(study.samples, recognition),
-        seconds=seconds,
-    )
+@dataclass(frozen=True)
+class Parts:
+    """The parts of one study in a run folder."""
 
+    folder: RunFolder
+    study: Study
+    features_id: str  # of the stage that the study was loaded from, which another kernel may replace meanwhile
 
-def recognitions(folder: RunFolder, study: Study, configurations: Sequence[Configuration]) -> list[Recognition]:
-    """Return what notebook 04 has measured. Whatever it has left out is measured now, and kept."""
-    for recognition in measure(study, _missing(folder, SWEEP, configurations, study.params)):
-        keep_recognition(folder, study, recognition)
-    return [saving.unpack_recognition(each, folder.load(part_name(SWEEP, each))) for each in configurations]
+    def keep(self, recognition: Recognition, seconds: float = 0) -> None:
+        """Save what `measure` gave, with the score files of its first split."""
+        configuration = recognition.configuration
+        self.folder.save(
+            part_name(SWEEP, configuration),
+            asked_of_part(SWEEP, configuration, self.study.params),
+            {FEATURES: self.features_id},
+            saving.pack_recognition(recognition),
+            score_files(self.study.samples, recognition),
+            seconds=seconds,
+        )
 
+    def recognitions(self, configurations: Sequence[Configuration]) -> list[Recognition]:
+        """Return what notebook 04 has measured. Whatever it has left out is measured now, and kept."""
+        for recognition in measure(self.study, self._missing(SWEEP, configurations)):
+            self.keep(recognition)
+        return [saving.unpack_recognition(each, self.folder.load(part_name(SWEEP, each))) for each in configurations]
 
-def securities(folder: RunFolder, study: Study, measured: Sequence[Recognition], *, redo_users: bool) -> list[Security]:
-    """Return what the attacks achieve on each scheme, attacking only those for which that is not known yet.
+    def securities(
+        self, measured: Sequence[Recognition], ids: Mapping[str, str], *, redo_users: bool
+    ) -> list[Security]:
+        """Return what the attacks achieve on each scheme, attacking only those for which that is not known yet.
 
-    With `redo_users`, the user's own schemes are attacked in any case, since their attacks may have been edited.
-    """
-    schemes = [recognition.configuration for recognition in measured if not recognition.configuration.is_baseline]
-    missing = _missing(folder, SECURITY, schemes, study.params)
-    missing += [configuration for configuration in schemes if redo_users and configuration.is_users]
-    for security in attack(study, [recognition for recognition in measured if recognition.configuration in missing]):
-        source = part_name(SWEEP, security.configuration)
-        asked = asked_of_part(SECURITY, security.configuration, study.params)
-        inputs = {source: folder.require(source).id}
-        folder.save(part_name(SECURITY, security.configuration), asked, inputs, saving.pack_security(security), {})
-    return [saving.unpack_security(each, folder.load(part_name(SECURITY, each))) for each in schemes]
+        Args:
+            measured: what `recognitions` returned.
+            ids: the id of each stage that those were loaded from.
+            redo_users: whether to attack the user's own schemes in any case, since their attacks may have been edited.
+        """
+        schemes = [each.configuration for each in measured if not each.configuration.is_baseline]
+        missing = self._missing(SECURITY, schemes) + [each for each in schemes if redo_users and each.is_users]
+        for security in attack(self.study, [each for each in measured if each.configuration in missing]):
+            configuration = security.configuration
+            source = part_name(SWEEP, configuration)
+            asked = asked_of_part(SECURITY, configuration, self.study.params)
+            arrays = saving.pack_security(security)
+            self.folder.save(part_name(SECURITY, configuration), asked, {source: ids[source]}, arrays, {})
+        return [saving.unpack_security(each, self.folder.load(part_name(SECURITY, each))) for each in schemes]
 
-
-def _missing(
-    folder: RunFolder, stage: str, configurations: Sequence[Configuration], params: Params
-) -> list[Configuration]:
-    asked = {name: stamp.asked for name, stamp in folder.fresh().items()}
-    return [each for each in configurations if asked.get(part_name(stage, each)) != asked_of_part(stage, each, params)]
+    def _missing(self, stage: str, configurations: Sequence[Configuration]) -> list[Configuration]:
+        """Return the configurations that have no fresh part of this stage, made with today's settings and code."""
+        asked = {name: stamp.asked for name, stamp in self.folder.fresh().items()}
+        params = self.study.params
+        return [
+            each for each in configurations if asked.get(part_name(stage, each)) != asked_of_part(stage, each, params)
+        ]

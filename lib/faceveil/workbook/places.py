@@ -1,12 +1,14 @@
 """Where the workbook is, and which run folder a study goes to."""
 
 import re
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from faceveil.core.errors import FaceveilError
 from faceveil.core.files import write_privately
+from faceveil.core.params import PATHS
 from faceveil.data import EMBEDDED, locate
 from faceveil.workbook.folder import RunFolder
 from faceveil.workbook.notebooks import DATA
@@ -22,8 +24,14 @@ def workbook_root() -> Path:
     return here.parent if here.name == "notebooks" and (here / f"{DATA}.ipynb").exists() else here
 
 
-def folder_at(path: str | Path) -> RunFolder:
-    return RunFolder((workbook_root() / Path(path).expanduser()).resolve())
+def anchored(values: Mapping[str, Any], start: Path) -> dict[str, Any]:
+    """Return the parameters with their paths made absolute, so that one file has one name wherever a run is called."""
+    paths = [key for key in PATHS if values.get(key) not in (None, "", EMBEDDED)]
+    return {**values, **{key: start / Path(str(values[key])).expanduser() for key in paths}}
+
+
+def folder_at(path: object) -> RunFolder:
+    return RunFolder((workbook_root() / Path(str(path)).expanduser()).resolve())
 
 
 def source_of(asked: dict[str, Any]) -> dict[str, str]:

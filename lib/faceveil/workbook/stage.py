@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from html import escape
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 from urllib.parse import quote
@@ -89,7 +90,7 @@ class Stage:
             stamp = self.folder.require(source)
             self.inputs[source] = stamp.id
             values = {**stamp.params, **values}
-        self.params = validated(values)
+        self.params = validated(places.anchored(values, root))
         self.asked = asked_of(name, self.params)
         if name == DATA:
             self.folder = places.folder_for(self.asked, run_dir)
@@ -102,7 +103,7 @@ class Stage:
         settings = [f"{key} = {self.asked[key]}" for key in STAGES[self.name] if self.asked[key] not in (None, {}, [])]
         return (
             f'<p class="mathjax_ignore"><b>Run:</b> {escape(places.shown(self.folder.path))} &emsp; <b>Data:</b> '
-            f"{escape(self.params.data)}<br><small>{escape(', '.join(settings))}</small></p>"
+            f"{escape(places.shown(Path(self.params.data)))}<br><small>{escape(', '.join(settings))}</small></p>"
         )
 
     def check(self) -> None:
@@ -159,14 +160,14 @@ class Stage:
     def measured(self, configurations: Sequence[Configuration]) -> list[Recognition]:
         """Return what `measure` gives, from the run folder as far as notebook 04 has kept it there."""
         self.check()
-        recognitions = parts.recognitions(self.folder, self.study, configurations)
+        recognitions = self._parts.recognitions(configurations)
         self._depend_on(SWEEP, recognitions)
         return recognitions
 
     def attacked(self, recognitions: Sequence[Recognition]) -> list[Security]:
         """Return what `attack` gives, from the run folder as far as an earlier call has kept it there."""
         self.check()
-        securities = parts.securities(self.folder, self.study, recognitions, redo_users=self.name == SECURITY)
+        securities = self._parts.securities(recognitions, self.inputs, redo_users=self.name == SECURITY)
         self._depend_on(SECURITY, securities)
         return securities
 
@@ -193,7 +194,7 @@ class Stage:
         of_parts = [name for name in self.folder.stamps() if "-" in name]
         self.folder.remove(name for name in of_parts if name.partition("-")[2].removesuffix(EXECUTED) not in planned)
         for recognition in recognitions:
-            parts.keep_recognition(self.folder, self.study, recognition, perf_counter() - self._started)
+            self._parts.keep(recognition, perf_counter() - self._started)
 
     def keep_report(self, result: Result) -> None:
         """End notebook 07 by writing the report, its tables and figures, and the manifest."""
@@ -226,6 +227,11 @@ class Stage:
         outdated = sorted({name[:2] for name in fresh_before.keys() - self.folder.fresh().keys()} - {self.name[:2]})
         if outdated and self._is_live:
             print(f"This has outdated the results of {listed(outdated)}: run those again.")
+
+    @cached_property
+    def _parts(self) -> parts.Parts:
+        """It is first asked for just after a `check`, so the id is that of the study's own stage."""
+        return parts.Parts(self.folder, self.study, self.folder.require(FEATURES).id)
 
     def _check_result(self, result: Result | None) -> None:
         self.check()
