@@ -122,3 +122,16 @@ def test_a_users_scheme_earns_no_tick_by_attacks_of_its_own_and_its_row_says_whi
         assert verdict(result).tone == "open"
         assert result.table().frame.attacks.item() == label
         assert ("only generic attacks" in verdict(result).text) == (threat != "database")
+
+
+def test_a_users_scheme_has_no_green_cell_even_under_the_name_of_a_built_in_one():
+    class Mine(BioHash): ...
+
+    def cell_colours(result):
+        return {text.get_color() for text in result.figure().axes[0].texts}
+
+    Mine.__name__ = BioHash.__name__
+    Mine.__module__ = BioHash.__module__
+    result = evaluate(Mine())
+    assert verdict(result).tone == "open"
+    assert cell_colours(evaluate(BioHash())) - cell_colours(result) == {"#1a6b3c"}  # the green

@@ -73,6 +73,15 @@ def test_a_verdict_heeds_the_control_and_the_noise(finding, expected):
     assert verdict(finding) == expected
 
 
+@pytest.mark.parametrize(
+    ("forged", "victims", "expected"), [(3, 20, "failed"), (3, 40, "inconclusive"), (1, 20, "held"), (2, 100, "held")]
+)
+def test_a_few_forgeries_where_luck_gives_none_are_no_noise(forged, victims, expected):
+    attack = Outcome("database", "rare", "stolen", "attack_success", np.arange(victims) < forged)
+    luck = Outcome("database", "random_face", "stolen", "attack_success", np.zeros(victims))
+    assert verdict(pooled(attack, luck).find("attack_success", "database")) == expected
+
+
 def pooled(*outcomes):
     return Security(None, *pool(RandomProjection(), [outcomes]))
 

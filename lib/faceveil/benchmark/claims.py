@@ -73,9 +73,13 @@ def verdict(finding: Finding) -> str:
         return UNTESTED
     excess = finding.value - finding.chance
     noise = 2 * np.nan_to_num(finding.standard_error)
+    could_miss_a_failure = finding.chance > BLIND or noise > 2 * FAILURE
+    if finding.metric == "attack_success":
+        # A few forgeries vary much from one group of victims to the next, but luck alone would give hardly any.
+        by_luck = max(finding.chance, 1 / finding.victims)
+        noise = min(noise, 2 * np.sqrt(by_luck / finding.victims))
     if excess > max(FAILURE, noise):
         return FAILED
-    could_miss_a_failure = finding.chance > BLIND or noise > 2 * FAILURE
     return INCONCLUSIVE if excess > max(DOUBT, noise) or could_miss_a_failure else HELD
 
 

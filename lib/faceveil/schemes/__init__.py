@@ -61,7 +61,8 @@ def make_scheme(name: str, settings: Mapping[str, Any]) -> Scheme:
 
 def is_built_in(kind: type) -> bool:
     """Return whether this class is one of faceveil's own schemes. A subclass of one is not."""
-    return f"{kind.__module__}:{kind.__name__}" in (SCHEMES | BASELINE).values()
+    path = f"{kind.__module__}:{kind.__name__}"
+    return path in (SCHEMES | BASELINE).values() and kind is scheme_class(path)
 
 
 def default_settings(kind: Any) -> dict[str, Any]:

@@ -84,8 +84,10 @@ def forgery_threshold(result: Result) -> str:
     """Return the sentence that says how strict a threshold the forgeries had to pass."""
     fmr = result.study.params.forgery_fmrs[0]
     achieved = result.security.query("metric == 'attack_success' and fmr == @fmr").achieved_fmr.max()
-    reason = ", since there are too few impostors to measure a lower one" if achieved > fmr + 1e-9 else ""
-    return f"If a scheme has a threshold, forgeries must pass it at an FMR of {percent(max(fmr, achieved))}{reason}."
+    text = f"If a scheme has a threshold, forgeries must pass it at an FMR of {percent(fmr)}."
+    if achieved > fmr + 1e-9:
+        text += f" Where too few impostors or tied distances allow none so low, it is up to {percent(achieved)}."
+    return text
 
 
 def recovered_pictures(result: Result, configuration: Configuration) -> Arrays:

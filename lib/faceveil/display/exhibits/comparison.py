@@ -103,7 +103,10 @@ def overview(result: Result) -> Exhibits:
             for metric, threat, record in CHART_COLUMNS.values():
                 finding = result.attacks_on(configuration).find(metric, threat, record)
                 text = format(finding.value, SHARE if record else NUMBER)
-                cells.append(("-" if np.isnan(finding.value) else text, tone(verdict(finding))))
+                shade = tone(verdict(finding))
+                if shade == "good" and configuration.is_users:  # as in the pick, its attacks may just have been weak
+                    shade = "open"
+                cells.append(("-" if np.isnan(finding.value) else text, shade))
         label = scheme_title(configuration) + ("*" if misses_target(recognition) else "")
         return Bar(label, recognition.estimate(rate), colour(result, configuration), cells)
 
@@ -121,7 +124,8 @@ def overview(result: Result) -> Exhibits:
         caption += (
             "Three columns show what a thief of the database achieves: the records that forgeries open, face recovery "
             "and linkability. The others show the forgeries of a thief who has the keys and tokens too, and of one who "
-            "only reads the matcher's scores. Red is a leak, green is none, and yellow is undecided."
+            "only reads the matcher's scores. Red is a leak, and green means that none was found. Yellow is undecided, "
+            "which is the best that a scheme can get unless it is built in."
         )
 
         bars = [bar(baseline, rate)]
