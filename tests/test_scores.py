@@ -131,6 +131,13 @@ def test_the_user_settles_whether_a_comma_parts_two_columns(saved):
     assert list(read_scores(saved("1,90\n1,08\n", "0\n0\n5\n")).scores) == [1.9, 1.08, 0, 0, 5]
 
 
+@pytest.mark.parametrize(
+    "text", ["1;1.234\n0;0\n", "1;1.2340\n0;950\n", "1,1.234\n0,950\n", "Match scores\n1 1.234\n0 1\n"]
+)
+def test_a_point_that_cannot_group_digits_is_a_decimal_mark(saved, text):
+    assert read_scores(saved(text)).scores[0] == 1.234
+
+
 def test_spellings_of_an_id_are_one_person(saved):
     files = saved("bio_ref_subject_id,probe_subject_id,score\na b,A\xa0b,0.9\na b,c,0.1\n")
     assert list(read_scores(files).is_genuine) == [True, False]
@@ -177,6 +184,18 @@ def test_it_says_which_way_round_it_read_the_scores_and_what_it_left_out(saved, 
         (["0\n0.9\n0.8\n", "0\n0.1\n0.2\n"], "the header that pandas writes"),
         (["0,1\n1,0.9\n0,0.1\n"], "the header that pandas writes"),
         (["0,53\n1,02\n0,87\n1,10\n"], "one list of scores with decimal commas"),
+        (["bio_ref_subject_id,probe_subject_id,score\n#NV,#NV,.9\na,b,.1\n"], "line 2: '#NV' is a spreadsheet's"),
+        (["bio_ref_subject_id,probe_subject_id,score\n1,1.0,.9\n2,2,.8\n1,2,.1\n"], "line 2: '1.0' is also written"),
+        (["1 1.000e+00 p .9\n2 2 p .8\n1 2 p .1\n"], "line 1: '1.000e+00' is also written"),
+        (["label;score\n1;1.234\n1;950\n0;120\n0;45\n"], "line 2: the point in '1.234' may group digits"),
+        (["950\n1.000\nNA\n", "12\n"], "line 2: the point in '1.000' may group digits"),
+        (['label,score,note\n1,.9,"x\n1,.8,y"\n0,.1,z\n'], "line 3: a quotation mark"),
+        (["1,#DIV/0!\n1,0.9\n1,.8\n0,0.1\n0,.2\n"], "line 1: '#DIV/0!' is not a number"),
+        (["Title\n1,failed\n1,0.9\n0,0.1\n"], "line 2: 'failed' is not a number"),
+        (["ture,0.8\ntrue,0.9\nfalse,0.1\n"], "line 1: 'ture' is no label"),
+        (["#WERT!\n0.9\n", "0.1\n"], "line 1: '#WERT!' is not a number"),
+        (["a 0.9\nb 0.8\nc 0.7\nd 0.4\nTotal 2.8\n", "0.1\n"], "line 5: 'Total' may sum up"),
+        (["file;score\na;0,9\nMittelwert:;0,9\n", "0.1\n"], "line 3: 'Mittelwert:' may sum up"),
         (["1\n", "2\n", "3\n"], "got 3 score files"),
     ],
 )

@@ -90,6 +90,12 @@ def test_unusable_rows_are_skipped_by_line(tmp_path):
         ("subject,0,1,2\na,0,.5,.1\na,1,.2,.3\nb,2,.7,.1\n", "only counts the rows"),
         ("a,0.1,0.2\nb,0.3,0.4\n", "needs a header row"),
         ("subject,e0,e1\n", "no rows"),
+        ("subject,e0,e1\n#N/A,.1,.9\n#N/A,.9,.1\nb,.5,.4\n", "line 2: '#N/A' is a spreadsheet's error"),
+        ("subject,group,e0,e1\na,#NAME?,.1,.9\n", "line 2: .* is a spreadsheet's error"),
+        ("subject,e0,e1\n1,.1,.9\n1.0,.9,.1\n", "line 3: '1.0' is also written"),
+        ("subject;e0;e1\na;1.234;950\nb;120;45\n", "line 2: the point in '1.234' may group digits"),
+        ('subject,e0,e1\n"a,.1,.9\nb,.9,.1\nc",.5,.4\n', "line 4: a quotation mark"),
+        ("subject,group,0,1\na,F,.1,.9\ngroup,subject,0,1\nF,b,.9,.1\n", "line 3: this is a second header"),
         ("", "needs a header row"),
         ("subject,e0,e1\nZoë,1,2\n".encode("cp1252"), "not UTF-8"),
     ],
@@ -156,6 +162,12 @@ def test_a_summary_row_is_no_person(tmp_path, name, summary):
     samples = read(tmp_path, table.assign(subject=[*people, "Max", name]).to_csv())
     assert set(samples.subjects) == {"0", "1", "2", "3", "Max"}
     assert "1 (a repeated header or a summary row)" in describe_grouping(samples)
+
+
+@pytest.mark.parametrize("name", ["Mittelwert", "StdDev", "a Average", "A Ergebnis", "Grand Average"])
+def test_a_summary_row_is_known_by_its_name_in_any_place(tmp_path, name):
+    samples = read(tmp_path, f"subject,e0,e1\na,.1,.9\n{name},.3,.3\nKim Sum,.9,.1\n")
+    assert samples.subjects.tolist() == ["a", "Kim Sum"]
 
 
 def test_spellings_of_a_name_are_one_person(tmp_path):

@@ -66,6 +66,16 @@ def test_the_layouts_of_other_lists_are_read(tmp_path, samples, header, form):
     assert np.array(pairs[:3]).T.tolist() == [[0, 1, True], [1, 2, False]] * 10
 
 
+def test_a_fold_is_a_number_however_it_is_written(tmp_path, samples):
+    text = "file1,file2,same,fold\nann/1,bo/1,0,2\n" + "".join(f"ann/1,ann/3,1,{fold}\n" for fold in ("1", "01", "1.0"))
+    assert read_pairs(written(tmp_path, text), samples).fold.tolist() == [1, 0, 0, 0]
+
+
+def test_a_note_may_hold_a_line_break_and_a_group_may_be_called_subject(tmp_path):
+    text = 'subject,group,note\n01,Subject,"two\nlines"\n1,Control,\n'
+    assert read_groups(written(tmp_path, text)) == {"01": "Subject", "1": "Control"}
+
+
 def test_a_table_may_give_its_folds(tmp_path, samples):
     text = ",fold,file2,file1,same\n0,10,ann/3,ann/1,1\n1,2,bo/1,ann/1,0\n"
     pairs = read_pairs(written(tmp_path, text), samples)
@@ -89,6 +99,7 @@ def test_a_table_may_give_its_folds(tmp_path, samples):
         ("10 300\nann 1 3\n", "promises 6000"),
         ("1 1\nann 1 3\nann bo\n", "line 3 is neither"),
         ("file,file,same\n", "no pairs"),
+        ("file,file,same,fold\nann/1,ann/3,1,1\nann/1,bo/1,0,#REF!\n", "line 3: '#REF!' is a spreadsheet's error"),
         ("", "neither"),
     ],
 )
@@ -139,6 +150,11 @@ def test_a_person_has_one_group():
     [
         ("subject,group\nann,x\nAnn,y\n", "line 3: 'Ann' is in two groups"),
         ("subject,group\n,x\n,y\n", "puts nobody in a group"),
+        ("subject,group\nann,x\nbo,#DIV/0!\n", "line 3: '#DIV/0!' is a spreadsheet's error"),
+        ("subject,group\nann,x\n#NV,y\n", "line 3: '#NV' is a spreadsheet's error"),
+        ("subject;group\nann;1\nbo;1,0\n", "line 3: '1,0' is also written"),
+        ('subject,group\nann,"F\nbo,M\ncy,F"\n', "line 4: a quotation mark"),
+        ("subject,group\nann,F\ngroup,subject\nF,bo\n", "line 3: this is a second header"),
         ("ann,x\n", "needs a header row"),
         ("subject,group\nLee, Ann,x\n", "line 2 has 3 cells"),
         ("subject,group\ncy,x\n", "name nobody in the data"),

@@ -14,7 +14,7 @@ from faceveil.core.errors import FaceveilError
 from faceveil.data.arrays import LABEL_NAMES, Embeddings, checked_embeddings, checked_labels
 from faceveil.data.listing import NOT_A_SAMPLE, new_listing
 from faceveil.data.names import name_key
-from faceveil.data.tables import SUBJECT_COLUMNS, TOP_ROWS, Table, column_names, read_lines, read_table
+from faceveil.data.tables import SUBJECT_COLUMNS, SUMMARY, TOP_ROWS, Table, column_names, read_lines, read_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +23,6 @@ NUMBERED_COLUMN = re.compile(r"(.*?)(\d+)[\])]?")  # Such as "e7", "7" or "value
 VECTOR_START = re.compile(r"\s*(\w+\()?\[")  # Such as "[", or "array([" as NumPy prints it.
 NUMPY_SCALAR = re.compile(r"np\.\w+\(")  # Such as the start of "np.float32(0.1)".
 CELL_BYTES = 100  # The memory that one value takes while it is text.
-SUMMARIES = {"average", "avg", "mean", "median", "total", "grand total", "sum", "count", "std", "stdev", "std dev"}
 EXTREMES = {"min", "max"}
 
 
@@ -71,6 +70,9 @@ def _table_embeddings(table: Table, given_labels: Mapping[str, ArrayLike]) -> Em
         if name in LABEL_NAMES:
             label_columns.setdefault(LABEL_NAMES[name], column)
     tables_labels = {label: table.cells[column] for label, column in label_columns.items()}
+    for label in ("subject", "group"):
+        if label in tables_labels and label not in given_labels:
+            table.check_names(tables_labels[label])
     labels = checked_labels(table.origin, table.cells.shape, {**tables_labels, **given_labels})
     value_columns, length = _value_columns(table)
     vectors = _vectors(table, table.cells[value_columns], length)
@@ -159,12 +161,17 @@ def _is_cut_short(cell: object) -> bool:
 def _summary_rows(vectors: Array, subjects: list[str]) -> Array:
     """Return for each row whether it sums up the others.
 
-    Such a row is the only one with its name. It is called "Average" or the like, or else it is the last row and holds
-    the mean or the sum of the rest, whatever the language of its name.
+    Such a row is the only one with its name. It is called "Average" or the like, which in a subtotal follows a
+    person's name. Or else it is the last row and holds the mean or the sum of the rest, whatever its name.
     """
     lone_names = {name: name_key(name).rstrip(":") for name, count in Counter(subjects).items() if count == 1}
+    people = set(map(name_key, set(subjects)))
+    for name, key in lone_names.items():
+        person, _, last_word = key.rpartition(" ")
+        if person in people and re.fullmatch(SUMMARY, last_word):
+            lone_names[name] = last_word
     words = set(lone_names.values())
-    summary_words = words & SUMMARIES
+    summary_words = {word for word in words if re.fullmatch(SUMMARY, word)}
     if summary_words and words >= EXTREMES:  # Min and Max are people, unless they come with other summaries.
         summary_words |= EXTREMES
     is_summary = np.array([lone_names.get(subject) in summary_words for subject in subjects])

@@ -25,6 +25,8 @@ def read_groups(path: str | Path) -> dict[str, str]:
     groups = table.column(GROUP_COLUMNS, "group")
     groups[:] = as_text(groups)
     subjects = table.column(SUBJECT_COLUMNS, "subject")
+    table.check_names(subjects)
+    table.check_names(groups)
     groups = groups[(groups != "") & (subjects != "")]
     if groups.empty:
         raise FaceveilError(f"{path} puts nobody in a group: add a row for each person")

@@ -14,7 +14,7 @@ from faceveil.core.arrays import Array, Arrays
 from faceveil.core.errors import FaceveilError
 from faceveil.data.listing import NEVER_SAMPLES
 from faceveil.data.samples import Samples
-from faceveil.data.tables import Table, read_lines, read_table
+from faceveil.data.tables import Table, plain_number, read_lines, read_table
 
 FOLDS = 10
 SAME_COLUMNS = ("same", "is_same", "issame", "match", "label")
@@ -163,7 +163,8 @@ def _table_pairs(path: Path, lines: list[str]) -> Iterator[_Pair]:
     pairs = table.cells[sorted(file_columns, key=header.__getitem__)]  # file1 enrolls, wherever its column stands.
     pairs = pairs.assign(same=table.labels(table.column(SAME_COLUMNS, "same")), fold="")
     if "fold" in header:
-        pairs["fold"] = table.cells[header.index("fold")]
+        pairs["fold"] = table.cells[header.index("fold")].map(plain_number)
+        table.check_names(pairs.fold)
         table.refuse(pairs.fold[pairs.fold == ""], "the fold is empty; give one in every row")
     return map(_Pair._make, pairs.itertuples())
 

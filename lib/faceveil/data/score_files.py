@@ -11,7 +11,17 @@ import pandas as pd
 from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
 from faceveil.data.names import name_key
-from faceveil.data.tables import DELIMITERS, Layout, Table, column_names, is_label, is_number, read_lines, read_table
+from faceveil.data.tables import (
+    DELIMITERS,
+    SUMMARY,
+    Layout,
+    Table,
+    column_names,
+    is_label,
+    is_number,
+    read_lines,
+    read_table,
+)
 
 SCORE_COLUMNS = ("score", "scores", "similarity", "distance")
 LABEL_COLUMNS = {"label", "labels", "genuine", "is_genuine", "same", "is_same", "issame", "match", "mated", "target"}
@@ -92,6 +102,7 @@ def _read_labelled(path: Path, score: str, label: str) -> Comparisons:
     if {ENROLLED_PERSON, PROBE_PERSON} <= set(table.header) and not label:
         ids = table.cells[[table.header.index(ENROLLED_PERSON), table.header.index(PROBE_PERSON)]].stack().droplevel(1)
         table.refuse(ids[ids == ""], "a person's id is empty; mend or remove that line")
+        table.check_names(ids)
         keys = ids.map({person: name_key(person) for person in ids.unique()})
         people = pd.factorize(keys)[0].reshape(-1, 2)
         notes.append(_note(table, "people", ENROLLED_PERSON, PROBE_PERSON))
@@ -179,6 +190,12 @@ def _read_table(path: Path, lines: list[str], layouts: list[Layout], score: str,
 def _scores(table: Table, score: str) -> tuple[Array, list[str]]:
     """Return the table's scores, with NaN for a missing one, and sentences that say what was read and left out."""
     cells = table.column((), score) if score and table.has_header else table.column(SCORE_COLUMNS, "score")
+    if cells.name:  # The first column may name the row.
+        names = table.cells[0]
+        table.refuse(
+            names[names.str.fullmatch(f"({SUMMARY}):?", case=False)],
+            "{} may sum up the other rows; remove that row, or rename it if it is a comparison",
+        )
     scores = table.numbers(cells)
     name = Path(table.origin).name
     notes = []

@@ -7,9 +7,10 @@ The rows above that start are titles, and pandas reads the rows below it.
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from decimal import Decimal
+from itertools import batched, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,7 +25,16 @@ TOP_ROWS = 50  # A table must start within this many rows.
 BLANK_LINE = re.compile(r'([\s,;]|"")*')
 NO_NUMBER = re.compile(r"(?i)|na|n/a|#n/a|null|none")
 NUMBER = re.compile(r"(?i)[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)")
-GROUPED_DIGITS = r"[-+]?[1-9]\d{0,2},\d{3}"
+GROUPED_DIGITS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+DECIMAL_POINT = re.compile(r"(?<!\d)0?\.\d|\.\d\d?\b|\.\d{4}")  # A point that cannot group digits.
+WHOLE_NUMBER = re.compile(r"(?i)-?\d+([.,]0+|[.,]\d+e\+\d\d)?")  # Such as "1", "01", "1.0" or "1.000e+00".
+# A spreadsheet writes these where a formula failed, in its own language. "#12" is none of them, and may be a person.
+ERROR_VALUE = re.compile(r"(?i)#\S+[!?]|#[^\W\d]/[^\W\d]|#NV|##+|(Err|Fehler):\d{3}")
+ONE_VECTOR = re.compile(r"\s*(\w+\()?\[+[^\[\]]*\]+[^\[\]]*")  # NumPy prints a long vector on several lines.
+SUMMARY = (
+    r"((grand|sub) ?)?(average|avg|mean|median|total|sum|count|std|std?[ ._]?dev(\.?[ps])?|standard deviation|variance)"
+    r"|(gesamt|teil)?(mittelwert|durchschnitt|summe|ergebnis|anzahl)|gesamt|stabw|standardabweichung|moyenne|promedio"
+)
 GENUINE_LABEL = re.compile(r"(?i)\+?1([.,]0*)?(e\+0+)?|genuine|true|yes|same|match|mated|target|client")
 IMPOSTOR_LABEL = re.compile(r"(?i)(0|-1)([.,]0*)?(e\+0+)?|impost[oe]r|false|no|different|non[-_ ]?(match|mated|target)")
 SUBJECT_COLUMNS = ("subject", "subjects", "subject_id", "person", "person_id", "identity", "name", "label", "class")
@@ -44,6 +54,7 @@ class Table(NamedTuple):
     has_header: bool = True  # Without one, `header` holds the names of a layout.
     titles: int = 0  # How many rows above the table were skipped.
     repeated_headers: Sequence[int] = ()  # The lines that were skipped because they repeat the header.
+    delimiter: str = ","
 
     def column(self, names: Collection[str], meaning: str) -> pd.Series:
         """Return the column that is called `meaning`, or else the only one that has one of these names."""
@@ -62,10 +73,34 @@ class Table(NamedTuple):
             quoted = repr(str(wrong_cells.iloc[0])[:40])
             raise FaceveilError(f"{self.origin}, {self.row_word} {wrong_cells.index[0]}: {complaint.format(quoted)}")
 
+    def check_names(self, cells: pd.Series) -> None:
+        """Refuse a spreadsheet's error value among these ids or groups, and a name written both as 1 and as 1.0."""
+        names = cells.drop_duplicates().dropna().astype(str)
+        self.refuse(names[names.str.fullmatch(ERROR_VALUE)], "{} is a spreadsheet's error; mend or remove that row")
+        is_float = names.str.contains("[.,]")
+        if is_float.any():
+            is_repeated = names.map(plain_number).duplicated(keep=False)
+            self.refuse(
+                names[is_float & is_repeated],
+                "{} is also written as another form of that number; write both alike, or rename one if they differ",
+            )
+
     def numbers(self, cells: pd.Series) -> Array:
         """Return these cells of text as numbers, with NaN for a missing one. A comma may be the decimal mark."""
-        with suppress(ValueError):
-            return cells.to_numpy(float)
+        try:
+            numbers = cells.to_numpy(float)
+        except ValueError:
+            numbers = self._written_numbers(cells)
+        sizes = abs(numbers)
+        if self.delimiter != "," and not ((sizes > 0) & (sizes < 1)).any():  # In German, 1.234 is more than 950.
+            has_point = cells.astype(str).str.contains(".", regex=False).to_numpy()
+            is_beside_larger = (sizes[~has_point] > sizes[has_point].min(initial=float("inf"))).any()
+            if is_beside_larger and all(re.fullmatch(GROUPED_DIGITS, cell) for cell in cells[has_point]):
+                self.refuse(cells[has_point], "the point in {} may group digits; write a fourth decimal, or no point")
+        return numbers
+
+    def _written_numbers(self, cells: pd.Series) -> Array:
+        """Return the numbers in cells that may hold decimal commas, or words for a missing number."""
         cells = cells.astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-")
         cells = cells.mask(cells.str.fullmatch(NO_NUMBER), "nan")
         with_commas = cells[cells.str.contains(",", regex=False)]
@@ -138,17 +173,34 @@ def read_table(
             repeats.append(start.line + 1 + index)
             rest[index] = ""
     try:
-        _check_widths(path, rest, start)
+        _check_rows(path, [first_line, *rest], start)
         cells = _parse([first_line, *rest], start, is_numeric)
     except (csv.Error, ParserError) as error:
         raise FaceveilError(f"{path} is not a readable table ({error}): check its quotation marks") from None
     titles = sum(map(bool, lines[: start.line - 1]))
-    return Table(str(path), start.header, cells, "line", start.has_header, titles, repeats)
+    table = Table(str(path), start.header, cells, "line", start.has_header, titles, repeats, start.delimiter)
+    words = [name for name in start.header if name and not is_numeric(name)]
+    if start.has_header and words:
+        column = cells[start.header.index(words[0])]
+        suspects = column[column.str.lower().str.replace(" ", "_").isin(words)]
+        table.refuse(
+            suspects.loc[[line for line in suspects.index if is_header(column_names(cells.loc[line]))]],
+            "this is a second header, unlike the first; make the parts agree",
+        )
+    return table
 
 
-def column_names(cells: Sequence[object]) -> list[str]:
+def column_names(cells: Iterable[object]) -> list[str]:
     """Return the cells of a header in lower case, with an underscore for each space."""
     return ["_".join(str(cell).lower().split()) for cell in cells]
+
+
+def plain_number(cell: str) -> str:
+    """Return "1" for "1", "01" or "1.0". A cell that is no whole number comes back as it is."""
+    if not WHOLE_NUMBER.fullmatch(cell):
+        return cell
+    number = Decimal(cell.replace(",", "."))
+    return f"{number.to_integral_value():f}" if number == number.to_integral_value() else cell
 
 
 def is_number(cell: str) -> bool:
@@ -190,16 +242,28 @@ def _find_layout(lines: list[str], layouts: Sequence[Layout]) -> _Start | None:
     start = None
     most_rows = 0
     for delimiter in DELIMITERS:
+        rows = list(_top_rows(lines, delimiter))
         for layout in layouts:
-            fitting = [line for line, cells in _top_rows(lines, delimiter) if _fits(layout, cells)]
+            fitting = [line for line, cells in rows if _fits(layout, cells)]
             if len(fitting) > most_rows:
-                start = _Start(fitting[0], delimiter, list(layout), has_header=False)
+                first = next(line for line, cells in rows if line in fitting or _is_damaged_row(layout, cells))
+                start = _Start(first, delimiter, list(layout), has_header=False)
                 most_rows = len(fitting)
     return start
 
 
 def _fits(layout: Layout, cells: list[str]) -> bool:
     return len(cells) == len(layout) and all(map(_suits, layout, cells, strict=True))
+
+
+def _is_damaged_row(layout: Layout, cells: list[str]) -> bool:
+    """Return whether a row that does not fit is data rather than a title, as "1,#DIV/0!" and "0.9x" are."""
+    columns = layout if len(cells) <= len(layout) else layout[:1]  # A longer title may hold a number among its words.
+    return any(map(ERROR_VALUE.fullmatch, cells)) or any(
+        (NUMBER.fullmatch(cell) and _suits(column, cell)) or re.match(r"-?\d*[.,]\d", cell)
+        for column, cell in zip(columns, cells, strict=False)
+        if column in ("label", "score")
+    )
 
 
 def _suits(column: str, cell: str) -> bool:
@@ -214,17 +278,26 @@ def _suits(column: str, cell: str) -> bool:
     return True
 
 
-def _check_widths(path: Path, lines: list[str], start: _Start) -> None:
-    """Refuse a row below the start that has too few or too many cells, which pandas would pad or cut in silence."""
+def _check_rows(path: Path, lines: list[str], start: _Start) -> None:
+    """Refuse a row that pandas would pad or cut in silence, or in which quotation marks swallow the rows below."""
     width = len(start.header)
-    if all(line.count(start.delimiter) == width - 1 for line in lines if line):
+    has_open_quote = any(line.count('"') % 2 for line in lines if '"' in line)
+    if not has_open_quote and all(line.count(start.delimiter) == width - 1 for line in lines[1:] if line):
         return
-    reader = csv.reader(lines, delimiter=start.delimiter, skipinitialspace=True)
+    reader = csv.reader((line and f"{line}\n" for line in lines), delimiter=start.delimiter, skipinitialspace=True)
     for cells in filter(None, reader):
+        line = start.line - 1 + reader.line_num
+        if has_open_quote and any(
+            "\n" in cell and start.delimiter in cell and not ONE_VECTOR.fullmatch(cell) for cell in cells
+        ):
+            raise FaceveilError(
+                f"{path}, line {line}: a quotation mark joins this row to one above; remove the stray marks, or the "
+                "line break in that cell"
+            )
         if len(cells) < width or "".join(cells[width:]).strip():
             raise FaceveilError(
-                f"{path}, line {start.line + reader.line_num} has {len(cells)} cells, but the table has {width} "
-                "columns: mend or remove that row"
+                f"{path}, line {line} has {len(cells)} cells, but the table has {width} columns: "
+                "mend or remove that row"
             )
 
 
@@ -233,9 +306,13 @@ def _parse(lines: list[str], start: _Start, is_numeric: Callable[[str], object])
     import pandas as pd
 
     content = io.BytesIO()
-    content.writelines(f"{line}\n".encode() for line in lines)
+    content.writelines("\n".join((*batch, "")).encode() for batch in batched(lines, 100, strict=False))
     columns = range(len(start.header))
     numeric = {column for column in columns if is_numeric(start.header[column])}
+    if start.delimiter != "," and numeric:
+        pointed = [line for line in lines if "." in line]
+        if not any(map(DECIMAL_POINT.search, pointed)) and any(re.search(r"\.\d{3}", line) for line in pointed):
+            numeric = set()  # Every point may group digits, which `Table.numbers` can judge only from the text.
 
     def read(numeric_type: type, decimal_mark: str) -> pd.DataFrame:
         """Read the rows with pandas, taking the numeric columns as this type and the others as text."""
