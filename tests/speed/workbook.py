@@ -19,7 +19,7 @@ SLIDER_MOVE = """async ([handle, key]) => {
 
 
 def rows(scratch):
-    yield row("`faceveil run`, the paper's study in 27 notebooks", once(lambda: faceveil("run", cwd=scratch)))
+    yield row("`faceveil run`, the paper's study in 29 notebooks", once(lambda: faceveil("run", cwd=scratch)))
     yield row("The same again, which starts no kernel", once(lambda: faceveil("run", cwd=scratch)))
     yield from sliders(scratch)
 
