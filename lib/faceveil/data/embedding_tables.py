@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from faceveil.core.arrays import Array, blocks, concatenate
 from faceveil.core.errors import FaceveilError
 from faceveil.data.arrays import LABEL_NAMES, Embeddings, checked_embeddings, checked_labels
+from faceveil.data.cells import SUBJECT_COLUMNS, SUMMARY, Table, column_names
 from faceveil.data.listing import NOT_A_SAMPLE, new_listing
 from faceveil.data.names import name_key
-from faceveil.data.tables import SUBJECT_COLUMNS, SUMMARY, TOP_ROWS, Table, column_names, read_lines, read_table
+from faceveil.data.tables import TOP_ROWS, read_lines, read_table
 
 if TYPE_CHECKING:
     import pandas as pd

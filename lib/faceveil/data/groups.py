@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from faceveil.core.errors import FaceveilError
+from faceveil.data.cells import SUBJECT_COLUMNS
 from faceveil.data.names import as_text, name_key
-from faceveil.data.tables import SUBJECT_COLUMNS, read_lines, read_table
+from faceveil.data.tables import read_lines, read_table
 
 GROUP_COLUMNS = ("group", "groups")
 

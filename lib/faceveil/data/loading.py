@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from faceveil.core.errors import FaceveilError
 from faceveil.data.arrays import Embeddings, checked_embeddings, checked_labels, vector_length
+from faceveil.data.cells import SUBJECT_COLUMNS, column_names
 from faceveil.data.embedding_tables import frame_embeddings
 from faceveil.data.embeddings import read_embeddings
 from faceveil.data.samples import Samples
 from faceveil.data.screening import screened
 from faceveil.data.sources import is_embedding_file, locate
-from faceveil.data.tables import SUBJECT_COLUMNS, column_names
 
 if TYPE_CHECKING:  # The image decoders are loaded only for photos.
     from faceveil.data.photos import Photos

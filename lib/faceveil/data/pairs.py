@@ -12,9 +12,10 @@ import numpy as np
 
 from faceveil.core.arrays import Array, Arrays
 from faceveil.core.errors import FaceveilError
+from faceveil.data.cells import Table, plain_number
 from faceveil.data.listing import NEVER_SAMPLES
 from faceveil.data.samples import Samples
-from faceveil.data.tables import Table, plain_number, read_lines, read_table
+from faceveil.data.tables import read_lines, read_table
 
 FOLDS = 10
 SAME_COLUMNS = ("same", "is_same", "issame", "match", "label")

@@ -10,18 +10,9 @@ import pandas as pd
 
 from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
+from faceveil.data.cells import SUMMARY, Table, column_names, is_label, is_number
 from faceveil.data.names import name_key
-from faceveil.data.tables import (
-    DELIMITERS,
-    SUMMARY,
-    Layout,
-    Table,
-    column_names,
-    is_label,
-    is_number,
-    read_lines,
-    read_table,
-)
+from faceveil.data.tables import DELIMITERS, Layout, read_lines, read_table
 
 SCORE_COLUMNS = ("score", "scores", "similarity", "distance")
 LABEL_COLUMNS = {"label", "labels", "genuine", "is_genuine", "same", "is_same", "issame", "match", "mated", "target"}
