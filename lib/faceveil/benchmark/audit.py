@@ -101,7 +101,7 @@ def _invert_several_records(trial: Trial, threat: Threat, attack: Attack, single
     if threat == matcher_threat(trial.scheme):
         matrices = []
         for system in trial.new_systems:
-            matrices += np.split(trial.cross_match(np.vstack(list(old)), system), len(old))
+            matrices += np.split(trial.cross_match(np.concatenate(old), system), len(old))
         yield _linkage(trial, threat, "cross_matching", matrices)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from faceveil.benchmark.pooling import Finding
+from faceveil.benchmark.pooling import DOUBT, Finding
 from faceveil.benchmark.security import Security
 
 HELD = "held"
@@ -14,8 +14,7 @@ INCONCLUSIVE = "inconclusive"
 UNTESTED = "untested"
 WORST_FIRST = (FAILED, INCONCLUSIVE, HELD, UNTESTED)
 
-# A result on a scale of 0 to 1 raises doubt, or fails, if it lies this far and two standard errors above its control.
-DOUBT = 0.02
+# A result on a scale of 0 to 1 fails if it lies this far, and two standard errors, above its control.
 FAILURE = 0.1
 BLIND = 0.5  # an experiment whose control lies higher has no room to break a claim
 

@@ -23,7 +23,7 @@ COST_QUANTILES = {"median": 0.5, "p10": 0.1, "weakest": 0}
 SHUFFLES = 100
 SHOWN_VICTIMS = 10
 DRAWN_PAIRS = 30_000
-LUCK = 0.02  # a linker that lies no further above its chance level has found nothing
+DOUBT = 0.02  # a result on a scale of 0 to 1 raises no doubt if it lies no further above its chance level
 
 
 class Finding(NamedTuple):
@@ -95,7 +95,7 @@ def pool(scheme: Scheme, splits: Sequence[Sequence[Outcome]]) -> tuple[list[Find
             if metric == "linkability":
                 # Where nothing links, the best linker is only the luckiest. Figures then show the matcher's distance.
                 usual = [rival for rival in rivals if rival.attack == "matcher_distance"]
-                drawn = usual[0] if usual and best.value <= chance + LUCK else best
+                drawn = usual[0] if usual and best.value <= chance + DOUBT else best
                 arrays[f"{threat}/drawn_linker"] = np.array(drawn.attack)
                 of_best, of_drawn = (repeated[each.needs, each.attack, *each.question] for each in (best, drawn))
                 arrays |= flattened({threat: _judged_distances(of_best) | _drawn_distances(of_drawn)})

@@ -85,8 +85,6 @@ def who_was_attacked(result: Result) -> str:
 
 def forgery_threshold(result: Result) -> str:
     """Return the sentence that says how strict a threshold the forgeries had to pass."""
-    if not result.was_attacked:
-        return "No attack was run."
     fmr = result.study.params.forgery_fmrs[0]
     achieved = result.security.query("metric == 'attack_success' and fmr == @fmr").achieved_fmr.max()
     text = f"If a scheme has a threshold, forgeries must pass it at an FMR of {percent(fmr)}."

@@ -11,7 +11,7 @@ from faceveil.benchmark.claims import verdict
 from faceveil.benchmark.configuration import Configuration, left_out
 from faceveil.benchmark.recognition import Recognition
 from faceveil.display.exhibits import Exhibits, Figure, Table, Text
-from faceveil.display.exhibits.attacks import forgery_threshold
+from faceveil.display.exhibits.attacks import forgery_threshold, who_was_attacked
 from faceveil.display.exhibits.cells import attacked, by_features, colour, estimated, forgeries, misses_target, naming
 from faceveil.display.exhibits.claims import tone
 from faceveil.display.exhibits.sizes import size_cells, sizing_caveat
@@ -154,17 +154,20 @@ def comparison_table(result: Result) -> Exhibits:
         row |= estimated("FNMR", scheme.estimate("fnmr"))
         row["FMR"] = scheme.mean("fmr")
         row["FMR" + NOTE] = "misses the target" if misses_target(scheme) else None
-        for threat, heading in FORGERIES.items() if result.was_attacked else ():
-            row |= attacked(heading, forgeries(result, scheme, threat))
+        if result.was_attacked:
+            for threat, heading in FORGERIES.items():
+                row |= attacked(heading, forgeries(result, scheme, threat))
         row["attacks"] = attacks_met(result, configuration)
         rows.append(row)
     caption = "The error rates count any token as stolen."
     if result.was_attacked:
         caption += (
             " For the forgeries, each victim meets the attack that does best against them, and the cell names the "
-            "strongest single attack."
+            f"strongest single attack. {forgery_threshold(result)}"
         )
-    caption += f" {forgery_threshold(result)}{sizing_caveat(result.schemes)}"
+    else:
+        caption += f" {who_was_attacked(result)}"
+    caption += sizing_caveat(result.schemes)
     units = {"EER": RATE, "FNMR": RATE, "FMR": RATE} | dict.fromkeys(FORGERIES.values(), SHARE)
     yield Table("comparison", "The schemes side by side", caption, rows, units, most_open_rows=20)
 
@@ -250,8 +253,9 @@ def settings_trade_off(result: Result) -> Exhibits:
             settings = [label.partition(" ")[2] if "=" in label else label for label in labels]
             rate = "eer" if members[0].is_graded else "fnmr"
             series = {rate.upper(): [scheme.mean(rate) for scheme in members]}
-            for threat in ("database", "full_disclosure") if result.was_attacked else ():
-                series[FORGERIES[threat]] = [forgeries(result, scheme, threat).value for scheme in members]
+            if result.was_attacked:
+                for threat in ("database", "full_disclosure"):
+                    series[FORGERIES[threat]] = [forgeries(result, scheme, threat).value for scheme in members]
             panels[title] = [Line(name, settings, rates, style="o-") for name, rates in series.items()]
     if panels:
         draw = partial(error_chart, panels, legend_columns=1, xlabel="setting", xmargin=0.2)

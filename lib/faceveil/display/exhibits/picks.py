@@ -88,8 +88,13 @@ def _titles(schemes: list[Recognition]) -> list[str]:
 def _beside_its_rivals(best: Recognition, rivals: list[Recognition], rate: str) -> list[str]:
     """Return the sentences that say who shares the pick. The last of them names the best scheme, with its size."""
     title = scheme_title(best.configuration)
-    ahead = [rival for rival in rivals if rival.minus(best, rate).high < 0]  # these are the user's own
-    tied = [rival for rival in rivals if not any(rival is other for other in ahead)]
+    ahead = []  # these are the user's own
+    tied = []
+    for rival in rivals:
+        if rival.minus(best, rate).high < 0:
+            ahead.append(rival)
+        else:
+            tied.append(rival)
     sentences = []
     if tied:
         sentences.append(f"The data cannot tell whether {title} is more accurate than {listed(_titles(tied), 'or')}.")
