@@ -9,7 +9,7 @@ from faceveil.benchmark.audit import audit, audit_shape
 from faceveil.core.arrays import euclidean
 from faceveil.core.space import Space
 from faceveil.schemes import default_settings, exposing, what_is_missing
-from faceveil.schemes.base import Traits
+from faceveil.schemes.base import Attributes
 from faceveil.schemes.checking import check_behaviour, check_interface
 from faceveil.schemes.scoring import score
 from faceveil.schemes.unprotected import Unprotected
@@ -92,8 +92,8 @@ class WithProperties:
 
 
 def test_a_class_is_not_mistaken_for_having_what_its_properties_compute():
-    traits = Traits.of(WithProperties)
-    assert (traits.has_shapes, traits.choices, traits.attacks) == (False, (), ())
+    attributes = Attributes.of(WithProperties)
+    assert (attributes.has_shapes, attributes.choices, attributes.attacks) == (False, (), ())
     assert what_is_missing(WithProperties) == ""
     assert default_settings(WithProperties) == {"field": "face"}
 
@@ -103,5 +103,5 @@ def test_a_schemes_members_may_be_properties():
     trial = small_trial(scheme)
     check_interface("mine", scheme)
     check_behaviour("mine", scheme, trial.knowledge.faces, list(range(len(trial.knowledge.faces))), 2)
-    assert Traits.of(scheme).choices == [{"field": "face"}]
+    assert Attributes.of(scheme).choices == [{"field": "face"}]
     assert "reader" in names_in(audit(trial))

@@ -13,7 +13,7 @@ from faceveil import FaceveilError, evaluate
 from faceveil.core.arrays import from_bytes, hamming, orthonormal, seeded, take, to_bytes, unit
 from faceveil.core.scores import Scores
 from faceveil.schemes import SCHEMES, homomorphic, scheme_class
-from faceveil.schemes.base import TOKEN, Traits
+from faceveil.schemes.base import TOKEN, Attributes
 from faceveil.schemes.checking import check_behaviour
 from faceveil.schemes.mlp_hash import MlpHash, rotate, rotate_back
 from faceveil.schemes.reed_solomon import field_above
@@ -36,7 +36,7 @@ def one_record(name, length=100, *, bits=False, **settings):
 @pytest.mark.parametrize(("length", "bits", "samples"), SHAPES)
 @pytest.mark.parametrize("name", NEW)
 def test_it_recognises_features_of_every_shape(name, length, bits, samples):
-    if bits and Traits.of(scheme_class(name)).real_features_only:
+    if bits and Attributes.of(scheme_class(name)).real_features_only:
         return
     people, background = study(length, bits=bits, samples=samples, noise=0.15)
     scheme = fitted(name, background, **({"share": 0.9} if name == "fuzzy_vault" else {}))

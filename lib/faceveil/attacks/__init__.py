@@ -13,7 +13,7 @@ from faceveil.attacks.outcome import CHANCE, WORST_CASE
 from faceveil.attacks.regression import Regression
 from faceveil.core.errors import FaceveilError
 from faceveil.schemes import THREATS, Scheme, Threat
-from faceveil.schemes.base import SCORES_ONLY, Comparable, Traits, record_fields
+from faceveil.schemes.base import SCORES_ONLY, Attributes, Comparable, record_fields
 
 __all__ = ["Attack", "Experiment", "Knowledge", "Linker", "arsenal", "own_attacks", "written_for"]
 
@@ -52,13 +52,13 @@ def arsenal(scheme: Scheme, extra: Sequence[Any] = ()) -> Arsenal:
 
 def written_for(scheme: Scheme) -> Sequence[Attack | Linker | Experiment]:
     """Return faceveil's attacks on this scheme, or on the built-in scheme that it is a subclass of."""
-    path = Traits.of(scheme).built_in_attacks
+    path = Attributes.of(scheme).built_in_attacks
     return resolve_name(path) if path else []
 
 
 def own_attacks(scheme: Scheme) -> Sequence[Attack | Linker | Experiment]:
     """Return the attacks that a user's scheme brings along as its attribute `attacks`."""
-    return _listed(Traits.of(scheme).attacks)
+    return _listed(Attributes.of(scheme).attacks)
 
 
 def threats_with_new_fields(scheme: Scheme) -> list[Threat]:
@@ -78,12 +78,12 @@ def _generic(scheme: Scheme) -> list[Attack | Linker]:
     items.append(Attack("other_faces", SCORES_ONLY, generic.try_faces))
     regression = Regression()
     for threat in threats_with_new_fields(scheme):
-        if not Traits.of(scheme).stores_only_hashes:
+        if not Attributes.of(scheme).stores_only_hashes:
             items.append(Attack("regression", threat, regression))
         items.append(Linker("field_distance", threat, linkage.field_distance))
     if isinstance(scheme, Comparable):
         items.append(Linker("matcher_distance", "template_only", linkage.matcher_distance))
-    if not Traits.of(scheme).stores_only_hashes:
+    if not Attributes.of(scheme).stores_only_hashes:
         for run in (linkage.sorted_values, linkage.whole_length, linkage.spectra):
             items.append(Linker(run.__name__, "template_only", run))
     return items

@@ -20,7 +20,7 @@ from faceveil.core.scores import Scores
 from faceveil.features.extractor import Extractor
 from faceveil.features.fit import USUAL_PCA_SIZE, fit_extractors, needs_fitting
 from faceveil.schemes import Scheme
-from faceveil.schemes.base import Traits
+from faceveil.schemes.base import Attributes
 from faceveil.schemes.lock import Lock
 from faceveil.schemes.scoring import score
 from faceveil.schemes.whitened import Whitened
@@ -84,7 +84,7 @@ def calibrate(inputs: Array, people: Array, scheme: Any, wishes: Wishes) -> Cali
     scheme = replace(scheme, **wishes.whitening) if is_ready else scheme.fit(vectors[fit_rows].astype(float))
     if isinstance(scheme, Whitened) and 0 < len(fitted) < MANY_PEOPLE:
         scheme = scheme.by_half()
-    if Traits.of(scheme).has_shapes:
+    if Attributes.of(scheme).has_shapes:
         scheme = replace(scheme, o=paper_shape(extractor.space.kind == "bits", vectors.shape[1]))
 
     group = Group(vectors, people, held_out, wishes.enroll_samples, params.seed, refused=wishes.refused)
@@ -108,7 +108,7 @@ def calibrate(inputs: Array, people: Array, scheme: Any, wishes: Wishes) -> Cali
         where = f"{len(able)} of those whom it was fitted on"
         measured.append(of_fitted.measured(where, wishes.enroll_samples, threshold))
     victims = group.cohort("attacking").at_most(MAX_VICTIMS)
-    costs = opening_costs(scheme, victims) if Traits.of(scheme).stores_only_hashes else None
+    costs = opening_costs(scheme, victims) if Attributes.of(scheme).stores_only_hashes else None
     return Calibration(extractor, scheme, threshold, measured, evidence.fmr_bound(threshold), costs)
 
 
@@ -190,7 +190,7 @@ def _hold_out(people: Array, wishes: Wishes, *, everyone: bool) -> tuple[list[Ar
 
 def _strongest(scheme: Any, held_out: Group, fitted: Group | None, fmr: float) -> Any:
     """Return the scheme at its strongest size that still accepts the held-out owners, and all owners together."""
-    candidates = [replace(scheme, **choice) for choice in Traits.of(scheme).choices]
+    candidates = [replace(scheme, **choice) for choice in Attributes.of(scheme).choices]
     threshold = scheme.fixed_threshold
 
     def cautious_fnmr(scores: Scores) -> float:

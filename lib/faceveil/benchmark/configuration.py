@@ -25,7 +25,7 @@ from faceveil.schemes import (
     scheme_class,
     what_is_missing,
 )
-from faceveil.schemes.base import BaseScheme, Traits
+from faceveil.schemes.base import Attributes, BaseScheme
 from faceveil.schemes.checking import check_interface
 from faceveil.schemes.gan import check_device
 
@@ -106,7 +106,7 @@ def plan(study: Study, schemes: SchemeList | None = None) -> list[Configuration]
         if came_with_all and what_is_missing(entry):
             continue
         variants += _variants(label, entry, study.params)
-        if has_only_bits and Traits.of(variants[-1].scheme).real_features_only and not came_with_all:
+        if has_only_bits and Attributes.of(variants[-1].scheme).real_features_only and not came_with_all:
             raise FaceveilError(
                 f"scheme {label} needs real features, not bits: use pca, a face model or real embeddings"
             )
@@ -115,10 +115,10 @@ def plan(study: Study, schemes: SchemeList | None = None) -> list[Configuration]
     for features in study.lengths:
         configurations.append(Configuration(features, UNPROTECTED, scheme=scheme_class(UNPROTECTED)()))
         for variant in variants:
-            traits = Traits.of(variant.scheme)
-            if traits.has_shapes:
+            attributes = Attributes.of(variant.scheme)
+            if attributes.has_shapes:
                 configurations += _in_each_shape(replace(variant, features=features), study)
-            elif not (traits.real_features_only and study.has_bits(features)):
+            elif not (attributes.real_features_only and study.has_bits(features)):
                 choices = _suitable_choices(variant, study.lengths[features])
                 configurations.append(replace(variant, features=features, choices=choices))
     check_names([configuration.name for configuration in configurations])
@@ -218,9 +218,9 @@ def _variants(label: str, entry: Any, params: Params) -> list[Configuration]:
     if missing := what_is_missing(kind):
         raise FaceveilError(missing)
     settings = params.scheme_settings.get(label, {})
-    if Traits.of(kind).has_shapes and "o" in settings:
+    if Attributes.of(kind).has_shapes and "o" in settings:
         raise FaceveilError(f"scheme_settings cannot set o of {label}: use shapes")
-    inherited = params.gan_settings if Traits.of(kind).takes_gan_parameters and not is_object else {}
+    inherited = params.gan_settings if Attributes.of(kind).takes_gan_parameters and not is_object else {}
 
     # A list stands for several values, unless the setting is itself a sequence.
     varied = {}
@@ -251,7 +251,7 @@ def _variants(label: str, entry: Any, params: Params) -> list[Configuration]:
 def _open_choices(scheme: Any, given: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Return the scheme's `choices` without the settings that the user has given, which nothing may override."""
     choices = []
-    for choice in Traits.of(scheme).choices:
+    for choice in Attributes.of(scheme).choices:
         remaining = {key: value for key, value in choice.items() if key not in given}
         if remaining and remaining not in choices:
             choices.append(remaining)

@@ -14,7 +14,7 @@ from faceveil.core import intervals, metrics
 from faceveil.core.arrays import Array, at_most, seeded, take, unit
 from faceveil.core.cohort import Cohort
 from faceveil.core.scores import Scores
-from faceveil.schemes.base import Traits
+from faceveil.schemes.base import Attributes
 
 if TYPE_CHECKING:
     from faceveil.benchmark.recognition import Recognition
@@ -132,7 +132,7 @@ def group_leaks(trial: Trial, outcomes: Sequence[Outcome], groups: Array, known_
     for outcome in outcomes:
         if outcome.metric == ESTIMATES and outcome.attack != CHANCE:
             yield from judge(outcome.threat, outcome.attack, classify(outcome.values))
-    if not Traits.of(trial.scheme).stores_only_hashes:
+    if not Attributes.of(trial.scheme).stores_only_hashes:
         chosen = at_most(EXAMPLES, len(faces), rng)
         examples = examples_of(trial.scheme, faces[chosen], rng)
         answers = labels[chosen] - labels[chosen].mean(0)

@@ -20,7 +20,7 @@ from faceveil.core.params import Params
 from faceveil.core.protocols import Split
 from faceveil.core.scores import Scores
 from faceveil.schemes import is_built_in
-from faceveil.schemes.base import SCORES_ONLY, Traits
+from faceveil.schemes.base import SCORES_ONLY, Attributes
 from faceveil.schemes.scoring import STOLEN_TOKEN, enroll, record_bytes, score
 
 VICTIMS = 20  # of the first split, at each size
@@ -41,7 +41,7 @@ def measure_sizes(
         chosen_scores: the scores that those settings have given.
     """
     sizes = list(configuration.choices) if chosen in configuration.choices else [*configuration.choices, chosen]
-    is_slow = Traits.of(configuration.scheme).is_slow and len(sizes) > 1
+    is_slow = Attributes.of(configuration.scheme).is_slow and len(sizes) > 1
     people = affordable(configuration.scheme, split.evaluation)
     comparisons = min(params.max_comparisons, int(FALSE_MATCHES / params.fmr))
 
@@ -90,7 +90,7 @@ def attack_sizes(
     is_usable = sizes.chosen | ((sizes.fmr <= trial.fmrs[0]) & (sizes.fnmr <= USELESS_FNMR))
     recoveries = np.full(len(sizes), np.nan)
     for row, settings in enumerate(sizes.settings):
-        if is_usable[row] or not Traits.of(trial.scheme).is_slow:
+        if is_usable[row] or not Attributes.of(trial.scheme).is_slow:
             scheme = split.fit(sized(configuration, settings))
             recoveries[row] = _attack_size(replace(trial, scheme=scheme, victims=trial.victims.at_most(VICTIMS)), extra)
     return recoveries

@@ -15,7 +15,7 @@ from faceveil.core.cohort import Cohort
 from faceveil.core.metrics import Rates
 from faceveil.core.protocols import Split
 from faceveil.core.scores import Scores
-from faceveil.schemes.base import Traits
+from faceveil.schemes.base import Attributes
 from faceveil.schemes.scoring import STOLEN_TOKEN, score
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def rehearse(scheme: Any, rehearsals: Sequence[Split], max_comparisons: int) -> 
 
 def affordable(scheme: Any, people: Cohort) -> Cohort:
     """Return the people on whom every size is tried. For a slow scheme they are fewer, with only genuine probes."""
-    if not Traits.of(scheme).is_slow:
+    if not Attributes.of(scheme).is_slow:
         return people
     people = people.at_most(PEOPLE_IF_SLOW)
     return replace(people, probe_rows=people.probe_rows[~np.isin(people.probe_rows, people.enroll_rows)])

@@ -6,7 +6,7 @@ from faceveil.benchmark.configuration import Configuration
 from faceveil.core.metrics import Estimate
 from faceveil.display.units import percent
 from faceveil.schemes import BASELINE, SCHEMES, is_built_in, scheme_class
-from faceveil.schemes.base import Traits
+from faceveil.schemes.base import Attributes
 from faceveil.schemes.scoring import has_token
 
 FEATURES = {
@@ -80,7 +80,7 @@ def needs(scheme: Any) -> str:
     """Return what a verification takes: the face alone, a token too, or a key holder too."""
     if has_token(scheme):
         return WITH_TOKEN
-    return WITH_KEY_HOLDER if Traits.of(scheme).key_holder else FACE_ALONE
+    return WITH_KEY_HOLDER if Attributes.of(scheme).key_holder else FACE_ALONE
 
 
 def with_interval(estimate: Estimate) -> str:

@@ -24,7 +24,7 @@ KEY = "key"  # Under this name, `full_disclosure` sees what `Keyed.keys` returns
 class Scheme(Protocol):
     """A frozen dataclass of a scheme's settings.
 
-    A scheme need not inherit from anything. It may also follow the protocols below, and set any of the `Traits`.
+    A scheme need not inherit from anything. It may also follow the protocols below, and set any of the `Attributes`.
     """
 
     @property
@@ -86,7 +86,7 @@ class Pretrainable(Protocol):
     def enroll_pretrained(self, pretrained: Arrays, samples: Array) -> Records: ...
 
 
-class Traits:
+class Attributes:
     """The optional attributes of a scheme, each with the value that is assumed where a scheme does not set it.
 
     Attributes:
@@ -117,19 +117,19 @@ class Traits:
     has_shapes: bool = False
 
     @staticmethod
-    def of(scheme: object) -> Traits:
-        """Return the traits of any scheme or class of schemes, whether or not it inherits from `Traits`.
+    def of(scheme: object) -> Attributes:
+        """Return the attributes of any scheme or class of schemes, whether or not it inherits from `Attributes`.
 
-        A property has a value only on an object. For a class, such a trait keeps its default.
+        A property has a value only on an object. For a class, such an attribute keeps its default.
         """
-        traits = Traits()
-        for name in Traits.__annotations__:
+        attributes = Attributes()
+        for name in Attributes.__annotations__:
             if hasattr(scheme, name) and not isinstance(getattr(scheme, name), property | cached_property):
-                setattr(traits, name, getattr(scheme, name))
-        return traits
+                setattr(attributes, name, getattr(scheme, name))
+        return attributes
 
 
-class BaseScheme(Traits):
+class BaseScheme(Attributes):
     """The base class of the built-in schemes. It declares their class attributes, so that each only has to set them.
 
     The report shows a scheme's `title`, and its `summary`, which is one sentence. It cites the `sources`, which are

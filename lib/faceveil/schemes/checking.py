@@ -10,7 +10,7 @@ from faceveil.core.arrays import Array, seeded
 from faceveil.core.errors import FaceveilError
 from faceveil.core.optional import call_offering
 from faceveil.schemes import default_settings
-from faceveil.schemes.base import THREATS, TOKEN, Records, Traits, record_fields
+from faceveil.schemes.base import THREATS, TOKEN, Attributes, Records, record_fields
 
 MEMBERS = ("exposes", "fixed_threshold", "fit", "enroll", "distance")
 PEOPLE = 4
@@ -31,12 +31,12 @@ def check_interface(name: str, scheme: Any) -> None:
             raise FaceveilError(f"{name}.exposes must give {weaker} a field, and {stronger} all that {weaker} sees")
     if scheme.fixed_threshold is not None and not isinstance(scheme.fixed_threshold, int | float):
         raise FaceveilError(f"{name}.fixed_threshold is {scheme.fixed_threshold!r}: use None, or a number such as 0.5")
-    if (unheld := sorted(_secrets(scheme) - {TOKEN})) and not Traits.of(scheme).key_holder:
+    if (unheld := sorted(_secrets(scheme) - {TOKEN})) and not Attributes.of(scheme).key_holder:
         raise FaceveilError(
             f"{name} does not say who holds its secret {unheld[0]!r}: name that field 'token' if each person carries "
             "it, or set key_holder = True if a party apart from the database does"
         )
-    for choice in Traits.of(scheme).choices:
+    for choice in Attributes.of(scheme).choices:
         if not isinstance(choice, Mapping) or not choice.keys() <= default_settings(scheme).keys():
             raise FaceveilError(f"{name}.choices holds {choice!r}: each must be a dict of the dataclass's fields")
 

@@ -10,7 +10,7 @@ from faceveil.core.arrays import Array, blocks, seeded
 from faceveil.core.cohort import Cohort
 from faceveil.core.errors import FaceveilError
 from faceveil.core.scores import Scores
-from faceveil.schemes.base import TOKEN, Pretrainable, Records, Scheme, Simulated, Traits
+from faceveil.schemes.base import TOKEN, Attributes, Pretrainable, Records, Scheme, Simulated
 from faceveil.schemes.token import TokenScheme
 
 NORMAL = "normal"  # In this scenario, an impostor presents a token of their own.
@@ -42,7 +42,7 @@ def record_bytes(scheme: Scheme, records: Records) -> int:
 
 def field_bytes(scheme: Scheme, records: Records, names: Iterable[str]) -> int:
     """Return the size of these fields of one record. A bit counts as a bit, and a real number as 32."""
-    declared_bits = Traits.of(scheme).field_bits
+    declared_bits = Attributes.of(scheme).field_bits
     bits = 0.0
     for name in names:
         field = records[name]

@@ -17,7 +17,7 @@ from faceveil.display.plots.charts import BYTES_AXIS, Line, size_chart
 from faceveil.display.tables import RATE, TITLE
 from faceveil.display.units import size, target
 from faceveil.display.words import class_title, features_title, listed, scheme_title
-from faceveil.schemes.base import Traits
+from faceveil.schemes.base import Attributes
 
 if TYPE_CHECKING:
     from faceveil.result import Result
@@ -48,7 +48,7 @@ def size_cells(recognition: Recognition) -> Row:
 def setting(recognition: Recognition) -> str | None:
     """Return a scheme's settings with all that a reader should know of them, such as "m=50; end of range"."""
     configuration = recognition.configuration
-    traits = Traits.of(configuration.scheme)
+    attributes = Attributes.of(configuration.scheme)
     chosen = recognition.chosen_size
     settings = json.loads(chosen.settings)
     rule = sizing_rule(recognition)
@@ -65,8 +65,8 @@ def setting(recognition: Recognition) -> str | None:
             parts.append("end of range")
         if chosen.splits_chosen < len(recognition.rows()):
             parts.append(f"in {chosen.splits_chosen} of {len(recognition.rows())} splits")
-    if not traits.published.items() <= settings.items():
-        parts.append(f"its authors propose {settings_title(traits.published)}")
+    if not attributes.published.items() <= settings.items():
+        parts.append(f"its authors propose {settings_title(attributes.published)}")
     return "; ".join(parts) or None
 
 
