@@ -6,13 +6,13 @@ from faceveil.core.errors import FaceveilError
 from faceveil.core.version import __version__
 
 if TYPE_CHECKING:
-    from faceveil.api import evaluate, load
+    from faceveil.api import evaluate, load, rebuild
     from faceveil.attacks.base import Attack, Linker
     from faceveil.core.metrics import eer_of_scores as eer
     from faceveil.result import Result
     from faceveil.store import Store
 
-__all__ = ["Attack", "FaceveilError", "Linker", "Result", "Store", "__version__", "eer", "evaluate", "load"]
+__all__ = ["Attack", "FaceveilError", "Linker", "Result", "Store", "__version__", "eer", "evaluate", "load", "rebuild"]
 
 # These are imported on their first use, so that a command pays only for what it needs.
 _LAZY = {
@@ -23,6 +23,7 @@ _LAZY = {
     "eer": "faceveil.core.metrics:eer_of_scores",
     "evaluate": "faceveil.api:evaluate",
     "load": "faceveil.api:load",
+    "rebuild": "faceveil.api:rebuild",
 }
 
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from threadpoolctl import threadpool_limits
 
-PARTS = ("library", "inputs", "evaluate", "store", "workbook", "studies", "scale")
+PARTS = ("library", "inputs", "evaluate", "pictures", "store", "workbook", "studies", "scale")
 
 if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).parents[1])  # for the tests' helpers

@@ -8,7 +8,7 @@ whitening has missed, and where a direction has few near rivals in the fan.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -40,7 +40,7 @@ class Enumeration:
 
     @cached_property
     def layout(self) -> BlockLayout:
-        return BlockLayout(self.lock, self.salt)
+        return cast(BlockLayout, self.lock.layout(self.salt))
 
     @property
     def values(self) -> int:

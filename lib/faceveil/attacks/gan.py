@@ -51,4 +51,4 @@ def _valid(points: Tensor, space: Space) -> Tensor:
     if space.kind == "bits":  # They are rounded on the way forward only, since rounding has no gradient.
         one = space.set_bit(points.shape[1])
         return points + ((points > one / 2) * one - points).detach()
-    return points / points.norm(dim=1, keepdim=True) if space.scaled else points
+    return space.at_length(points) if space.scaled else points

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from faceveil.attacks.outcome import Outcome
+from faceveil.attacks.outcome import OPENED, Outcome
 from faceveil.attacks.trial import Trial
 from faceveil.core.arrays import Array
 
@@ -23,6 +23,7 @@ def guessing_outcomes(trial: Trial, attack: str, log2_costs: Array, faces: Array
     opened = log2_costs <= LOG2_BUDGET
     yield Outcome("database", attack, "stolen", "log2_hashes", log2_costs, basis="estimated")
     yield Outcome("database", attack, "unprotected", "opened_inversion_cosine", trial.cosines(faces), basis="estimated")
+    yield Outcome("database", attack, "stolen", OPENED, faces, basis="estimated")
     yield from trial.judge("database", attack, faces, reached=opened, basis="estimated")
     if trial.can_renew:  # One opened record gives a face to try on every other.
         distances = trial.cross_match(faces[trial.renewable])

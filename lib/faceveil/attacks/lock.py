@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from time import perf_counter
+from typing import cast
 
 import numpy as np
 from numpy.random import Generator
@@ -31,7 +32,7 @@ def guess(trial: Trial[Lock]) -> Iterator[Outcome]:
     lock = trial.scheme
     thief = Thief(lock, trial.victims, trial.outsiders)
     costs = thief.enumeration_costs(lock, trial.rng("enumeration"))
-    yield from guessing_outcomes(trial, "enumeration", costs, _opened_faces(trial))
+    yield from guessing_outcomes(trial, "enumeration", costs, opened_faces(trial))
     yield Outcome("database", "enumeration", "stolen", "seconds", 2**costs / hashes_per_second(lock), basis="estimated")
     yield from _confirm_estimate(trial, thief)
     if trial.repeat < CURVE_SPLITS:
@@ -76,7 +77,7 @@ def _some_probes(cohort: Cohort, rng: Generator) -> tuple[Array, Array]:
     return cohort.probes[chosen], cohort.people[:, None] == cohort.probe_owners[chosen]
 
 
-def _opened_faces(trial: Trial[Lock]) -> Array:
+def opened_faces(trial: Trial) -> Array:
     """Return victims x features: the face that each lock gives away once it is open.
 
     An opened subset makes its neighbours cheap to open, and so on, and all the codes together point at the face.
@@ -84,7 +85,7 @@ def _opened_faces(trial: Trial[Lock]) -> Array:
     lock = trial.scheme
     whitened = []
     for face, salt in zip(lock.whiten(trial.faces), trial.stolen["salt"], strict=True):
-        layout = BlockLayout(lock, salt.tobytes())
+        layout = cast(BlockLayout, lock.layout(salt.tobytes()))
         whitened.append(layout.face_from(layout.codes(face)))
     return trial.knowledge.face_towards(lock.centre, np.array(whitened) @ np.linalg.pinv(lock.whitening))
 

@@ -8,7 +8,9 @@ from faceveil.core.arrays import Array
 
 CHANCE = "random_face"  # The attack of this name stands for luck.
 ESTIMATES = "estimates"  # An outcome with this metric holds the estimates themselves, for pictures and for groups.
+OPENED = "opened"  # One with this metric holds the face that each record gives away once a guess has opened it.
 PSEUDO_IMPOSTORS = "pseudo_impostors"  # One with this metric holds a person's distances under two different keys.
+SEVERAL_RECORDS = ("several_records", "joint_inversion")  # These attacks need more than one record of a victim.
 WORST_CASE = "worst_case"  # This stands for all attacks of a threat together, with the best of them for each victim.
 
 

@@ -11,10 +11,10 @@ from faceveil.core.arrays import Array, Arrays, blocks, flat, unit
 from faceveil.core.errors import FaceveilError
 from faceveil.core.params import Params
 from faceveil.core.protocols import MIN_PEOPLE, rows_by_person
-from faceveil.data import Samples, load_samples, samples_from_arrays
+from faceveil.data import Samples
 from faceveil.data.images import fitted
 from faceveil.data.listing import ALSO_EVALUATED
-from faceveil.data.loading import Background
+from faceveil.data.loading import Background, samples_of
 from faceveil.data.names import name_key
 from faceveil.features.fit import FITTED
 from faceveil.features.models import face_model
@@ -27,10 +27,12 @@ def read_attacker_data(samples: Samples, params: Params, source: Background) -> 
 
     Someone is one of those if they have the same name there, or if any sample of theirs is a copy of one there.
     """
-    if not isinstance(source, str | Path) and any(face_model(name) for name in params.features):
+    if samples.traits:
+        raise FaceveilError("attacker_data cannot be used with named traits: leave it out")
+    if samples.are_photos and not isinstance(source, str | Path) and any(face_model(name) for name in params.features):
         raise FaceveilError(f"features {params.features} need the photos at full size: give attacker_data as a path")
     try:
-        known = _like(samples, _read(source, params.subject_pattern))
+        known = _like(samples, samples_of(source, params.subject_pattern))
     except FaceveilError as error:
         raise FaceveilError(f"attacker_data cannot be used: {error}") from None
 
@@ -54,17 +56,6 @@ def describe_attacker_data(known: Samples) -> str:
         f"The attacker knows {len(known.subjects):,} samples of attacker_data. Another {left_out:,} are left out, "
         "because their people share a name or a sample with the data."
     )
-
-
-def _read(source: Background, subject_pattern: str | None) -> Samples:
-    match source:
-        case str() | Path():
-            return load_samples(source, subject_pattern=subject_pattern)
-        case Samples():
-            return samples_from_arrays(source.values, source.subjects)
-        case (values, subjects):
-            return samples_from_arrays(values, subjects)
-    raise FaceveilError("it must be a path, what faceveil.load gives, or a pair (values, subjects)")
 
 
 def _like(samples: Samples, known: Samples) -> Samples:

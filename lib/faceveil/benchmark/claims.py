@@ -73,7 +73,7 @@ def verdict(finding: Finding) -> str:
     excess = finding.value - finding.chance
     noise = 2 * np.nan_to_num(finding.standard_error)
     could_miss_a_failure = finding.chance > BLIND or noise > 2 * FAILURE
-    if finding.metric == "attack_success":
+    if finding.metric in ("attack_success", "one_trait_success"):
         # A few forgeries vary much from one group of victims to the next, but luck alone would give hardly any.
         by_luck = max(finding.chance, 1 / finding.victims)
         noise = min(noise, 2 * np.sqrt(by_luck / finding.victims))

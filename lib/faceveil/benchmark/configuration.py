@@ -106,6 +106,8 @@ def plan(study: Study, schemes: SchemeList | None = None) -> list[Configuration]
         if came_with_all and what_is_missing(entry):
             continue
         variants += _variants(label, entry, study.params)
+        if Attributes.of(entry).needs_every_trait and not study.fused and not came_with_all:
+            raise FaceveilError(f"scheme {label} needs several traits, as in data: {{face: PATH, voice: PATH}}")
         if has_only_bits and Attributes.of(variants[-1].scheme).real_features_only and not came_with_all:
             raise FaceveilError(
                 f"scheme {label} needs real features, not bits: use pca, a face model or real embeddings"
@@ -116,6 +118,8 @@ def plan(study: Study, schemes: SchemeList | None = None) -> list[Configuration]
         configurations.append(Configuration(features, UNPROTECTED, scheme=scheme_class(UNPROTECTED)()))
         for variant in variants:
             attributes = Attributes.of(variant.scheme)
+            if attributes.needs_every_trait and features != study.fused:
+                continue
             if attributes.has_shapes:
                 configurations += _in_each_shape(replace(variant, features=features), study)
             elif not (attributes.real_features_only and study.has_bits(features)):
@@ -280,6 +284,8 @@ def _in_each_shape(configuration: Configuration, study: Study) -> list[Configura
     if configuration.is_object:
         wanted = [configuration.scheme.o]
     best = paper_shape(study.has_bits(features), length)
+    if study.samples.traits and not configuration.is_object:  # traits differ in length, so each takes what it can
+        wanted = [o for o in wanted if o in divisors] or [best]
     headline = best if best in wanted else wanted[0]
 
     shaped = []

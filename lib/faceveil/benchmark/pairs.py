@@ -58,7 +58,8 @@ def pair_accuracy(study: Study, recognition: Recognition) -> list[dict[str, Any]
     rows = []
     sized_in: dict[tuple[str, ...], Scheme] = {}  # by the rehearsals that chose the size
     # A scheme that learns nothing gives the same distances in every fold that has the same size and vectors.
-    known_distances: dict[tuple[int, int, str], Array] = {}
+    # The vectors are kept beside the distances, so that no other vectors can get their id.
+    known: dict[tuple[int, int, str], tuple[Array, Array]] = {}
     for fold, bare_split in study.pair_folds.items():
         split = study.with_vectors(bare_split, configuration.features)
         if len(split.fit_rows) < 2:
@@ -78,11 +79,9 @@ def pair_accuracy(study: Study, recognition: Recognition) -> list[dict[str, Any]
             threshold = scheme.fixed_threshold
             if threshold is None:
                 key = (id(scheme), id(vectors), scenario)
-                distances = known_distances.get(key)
-                if distances is None:
-                    distances = pair_distances(scheme, vectors, pairs, scenario)
+                distances = known[key][0] if key in known else pair_distances(scheme, vectors, pairs, scenario)
                 if scheme is sized_in[rehearsals]:
-                    known_distances[key] = distances
+                    known[key] = (distances, vectors)
                 threshold = most_accurate_threshold(distances[~is_tested], pairs.same[~is_tested])
             else:
                 distances = pair_distances(scheme, vectors, pairs, scenario, is_tested)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from faceveil.attacks.outcome import CHANCE, ESTIMATES, PSEUDO_IMPOSTORS, WORST_CASE, Outcome
+from faceveil.attacks.outcome import CHANCE, ESTIMATES, OPENED, PSEUDO_IMPOSTORS, WORST_CASE, Outcome
 from faceveil.attacks.trial import matcher_threat
 from faceveil.core import metrics
 from faceveil.core.arrays import Array, Arrays, at_most, seeded
@@ -63,7 +63,7 @@ def pool(scheme: Scheme, splits: Sequence[Sequence[Outcome]]) -> tuple[list[Find
     """
     repeated: dict[tuple[str, ...], list[Outcome]] = defaultdict(list)  # the same measurement in each split
     for outcomes in splits:
-        measured = [outcome for outcome in outcomes if outcome.metric not in (ESTIMATES, PSEUDO_IMPOSTORS)]
+        measured = [outcome for outcome in outcomes if outcome.metric not in (ESTIMATES, OPENED, PSEUDO_IMPOSTORS)]
         for outcome in (*measured, *_worst_for_each_victim(scheme, measured)):
             repeated[outcome.threat, outcome.attack, *_question(outcome)].append(outcome)
     pooled = _with_chance([finding for same in repeated.values() for finding in _pooled(same)])
@@ -71,11 +71,11 @@ def pool(scheme: Scheme, splits: Sequence[Sequence[Outcome]]) -> tuple[list[Find
     findings = []
     arrays = _recovered(splits[0]) | _kept_as_measured(splits)
     for threat in ALL_THREATS:
-        within_reach = _within_reach(scheme, threat)
+        threats = within_reach(scheme, threat)
         attacks = [
             finding._replace(threat=threat)
             for finding in pooled
-            if finding.needs in within_reach and finding.attack != WORST_CASE
+            if finding.needs in threats and finding.attack != WORST_CASE
         ]
         findings += attacks
         for finding in pooled:
@@ -106,7 +106,7 @@ def _question(outcome: Outcome) -> tuple[str, ...]:
     return outcome.target, outcome.metric, str(outcome.at.fmr)
 
 
-def _within_reach(scheme: Scheme, threat: str) -> Sequence[str]:
+def within_reach(scheme: Scheme, threat: str) -> Sequence[str]:
     """Return the threats whose attacks this threat can run, itself included."""
     if threat == SCORES_ONLY:
         return [threat]
@@ -117,10 +117,10 @@ def _within_reach(scheme: Scheme, threat: str) -> Sequence[str]:
 def _worst_for_each_victim(scheme: Scheme, outcomes: Sequence[Outcome]) -> Iterator[Outcome]:
     """For each threat, yield what its attacks achieve together if each victim meets the one that does best."""
     for threat in ALL_THREATS:
-        within_reach = _within_reach(scheme, threat)
+        threats = within_reach(scheme, threat)
         by_question = defaultdict(list)
         for outcome in outcomes:
-            if outcome.metric in BY_VICTIM and outcome.threat in within_reach and outcome.attack != CHANCE:
+            if outcome.metric in BY_VICTIM and outcome.threat in threats and outcome.attack != CHANCE:
                 by_question[_question(outcome)].append(outcome)
         for rivals in by_question.values():
             best = max(rivals, key=lambda rival: rival.values.mean())

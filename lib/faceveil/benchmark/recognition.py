@@ -147,7 +147,8 @@ def measure(study: Study, configurations: Sequence[Configuration]) -> Iterator[R
             arsenal(configuration.scheme)
             split = study.split(configuration.features)
             background = (split.fitting_vectors, study.samples.people[split.fit_rows])
-            check_behaviour(configuration.label, configuration.scheme, *background, study.protocol.enroll_samples)
+            size = study.protocol.enroll_samples
+            check_behaviour(configuration.label, configuration.scheme, *background, size, split.traits)
 
     repeats = study.protocol.repeats
     calls = (

@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from math import ceil
 from typing import Any
@@ -12,18 +12,21 @@ import pandas as pd
 
 from faceveil.attacks import Knowledge
 from faceveil.attacks.outcome import ESTIMATES, WORST_CASE, Outcome
+from faceveil.attacks.traits import hold_one_trait, trait_leaks
 from faceveil.attacks.trial import Trial
 from faceveil.benchmark.attacker import Attacker
 from faceveil.benchmark.audit import audit, audit_shape
 from faceveil.benchmark.configuration import Configuration
 from faceveil.benchmark.costs import measure_costs
 from faceveil.benchmark.groups import group_leaks, victims_from_all_groups
+from faceveil.benchmark.pictures import Forger
 from faceveil.benchmark.pooling import Finding, pool
 from faceveil.benchmark.recognition import Recognition
 from faceveil.benchmark.sizes import attack_sizes, recovery_from_one_record
 from faceveil.benchmark.study import Study
 from faceveil.benchmark.training import split_for
 from faceveil.core.arrays import Array, Arrays
+from faceveil.core.cohort import Cohort
 from faceveil.core.protocols import Split
 from faceveil.core.threads import here_or_on_all_cores
 from faceveil.data.loading import Background
@@ -47,6 +50,7 @@ class Security:
     - `THREAT/mated` and `THREAT/non_mated`, the distances of that threat's best linker;
     - for figures, `THREAT/one_person` and `THREAT/two_people`, the distances of the linker `THREAT/drawn_linker` under
       several keys, and the distances `pseudo_impostors/SPLIT`;
+    - `pictures/THREAT`, the rebuilt pictures of the victims who enrolled from `picture_rows`, or `why_no_pictures`;
     - `recovery_by_size`, with an entry for each of the configuration's rows of sizes.csv;
     - `outside_faces`, how many samples of `attacker_data` were used;
     - `extra_threats`, the threat of each attack that the user aimed at every scheme.
@@ -116,7 +120,12 @@ def attack(
                 trial = make_trial(study, recognition, repeat, attacker)
                 sizes = recognition.analyses["sizes"]
                 split = study.split(recognition.configuration.features, repeat)
-                yield trial, extra, recognition.configuration, split, sizes, study.samples.groups
+                truths = {
+                    trait.name: _centred(study.split(trait.name, repeat), trial.victims) for trait in split.traits
+                }
+                yield trial, extra, recognition.configuration, split, sizes, study.samples.groups, truths
+
+    forgers = {features: Forger(study, features) for features in study.face_models if study.params.picture_victims}
 
     attacked_splits = here_or_on_all_cores(_attack_split, calls(), len(protected) * repeats)
     for recognition in protected:
@@ -125,6 +134,11 @@ def attack(
         arrays = {"extra_threats": np.array([item.threat for item in extra], str)}
         if repeats:
             outcomes, arrays_of_splits = zip(*islice(attacked_splits, repeats), strict=True)
+            if configuration.is_headline and configuration.features in forgers:
+                trial = make_trial(study, recognition, 0, attacker)
+                of_pictures, pictures = forgers[configuration.features].attack(trial, outcomes[0])
+                outcomes[0].extend(of_pictures)
+                arrays |= pictures
             findings, pooled_arrays = pool(configuration.scheme, outcomes)
             arrays.update(ChainMap(pooled_arrays, *arrays_of_splits))
         if configuration.is_headline:
@@ -146,10 +160,11 @@ def make_trial(study: Study, recognition: Recognition, repeat: int = 0, attacker
     other_faces = people.vectors[known_rows].astype(float)
     outsiders = attacker.people(features, repeat) if attacker else []
     known_faces = np.vstack(outsiders) if attacker else other_faces
+    space = replace(study.features[features].extractor.space, traits=split.traits)
     return Trial(
         scheme=recognition.scheme(split),
         victims=victims,
-        knowledge=Knowledge(known_faces, study.features[features].extractor.space, params.device),
+        knowledge=Knowledge(known_faces, space, params.device),
         scores=recognition.scores(repeat),
         unprotected=score(Unprotected(), split.evaluation, max_comparisons=params.max_comparisons),
         fmrs=params.forgery_fmrs,
@@ -160,17 +175,31 @@ def make_trial(study: Study, recognition: Recognition, repeat: int = 0, attacker
     )
 
 
+def _centred(split: Split, victims: Cohort) -> Array:
+    """Return victims x features: what each enrolled, in the features of another split of the same people."""
+    return split.evaluation.vectors[victims.enroll_rows].mean(1) - split.fitting_vectors.mean(0)
+
+
 def _attack_split(
-    trial: Trial, extra: Sequence[Any], configuration: Configuration, split: Split, sizes: pd.DataFrame, groups: Array
+    trial: Trial,
+    extra: Sequence[Any],
+    configuration: Configuration,
+    split: Split,
+    sizes: pd.DataFrame,
+    groups: Array,
+    truths: Arrays,
 ) -> tuple[list[Outcome], Arrays]:
     """Run every attack on the shape that stands for a scheme, and only the main ones on its other shapes.
 
-    In the first split, the `sizes`, which are rows of sizes.csv, are attacked too.
+    In the first split, the `sizes`, which are rows of sizes.csv, are attacked too. `groups` has an entry for each
+    sample, and `truths` has each trait of the victims if their features are fused.
     """
     if configuration.is_headline:
         outcomes = audit(trial, extra)
         _, known_rows = split.victims_and_attackers_rows()
         outcomes += list(group_leaks(trial, outcomes, groups, known_rows))
+        if truths:
+            outcomes += [*trait_leaks(trial, outcomes, truths), *hold_one_trait(trial, outcomes, truths)]
     else:
         outcomes = audit_shape(trial, extra)
 

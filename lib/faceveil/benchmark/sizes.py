@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from faceveil.attacks import Attack, Experiment, arsenal, written_for
-from faceveil.attacks.outcome import CHANCE, Outcome
+from faceveil.attacks.outcome import CHANCE, SEVERAL_RECORDS, Outcome
 from faceveil.attacks.trial import Trial
 from faceveil.benchmark.configuration import Configuration
 from faceveil.benchmark.tuning import FALSE_MATCHES, affordable, as_json, sized
@@ -25,7 +25,6 @@ from faceveil.schemes.scoring import STOLEN_TOKEN, enroll, record_bytes, score
 
 VICTIMS = 20  # of the first split, at each size
 USELESS_FNMR = 0.5
-WITH_SEVERAL_RECORDS = ("several_records", "joint_inversion")
 
 
 def measure_sizes(
@@ -115,7 +114,8 @@ def recovery_from_one_record(outcomes: Sequence[Outcome]) -> float:
     cosines = [
         outcome.values
         for outcome in outcomes
-        if outcome.metric == "unsigned_cosine" and outcome.attack not in (CHANCE, *WITH_SEVERAL_RECORDS)
+        if (outcome.metric, outcome.target) == ("unsigned_cosine", "unprotected")
+        and outcome.attack not in (CHANCE, *SEVERAL_RECORDS)
     ]
     return float(np.median(np.max(cosines, axis=0)))
 

@@ -6,19 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
-from faceveil.benchmark.design import GIVEN, choose_protocol, feature_name, settle
+from faceveil.benchmark.design import GIVEN, choose_protocol, feature_kinds, feature_name, settle
 from faceveil.benchmark.pairs import fold_splits
+from faceveil.benchmark.weights import choose_weights
 from faceveil.core.arrays import Array, Arrays, seeded
+from faceveil.core.errors import FaceveilError
 from faceveil.core.params import Params
 from faceveil.core.protocols import Protocol, Split
+from faceveil.core.space import Space, Trait
 from faceveil.core.threads import in_threads
 from faceveil.data import Samples, load_samples
 from faceveil.data.groups import read_groups
 from faceveil.data.listing import NO_FACE
 from faceveil.data.pairs import Pairs, read_pairs
+from faceveil.data.traits import read_traits
 from faceveil.features.extractor import Extractor
 from faceveil.features.fit import FITTED, fit_extractors, needs_fitting
-from faceveil.features.models import face_model
+from faceveil.features.fusion import fuse, fused_length, lay_out
+from faceveil.features.models import FaceModel, face_model
 
 EVERY_SPLIT = "all"  # the key of vectors that no split has fitted
 SMALL_INPUT_BYTES = 50 * 10**6  # larger samples are fitted one split at a time, to spare memory
@@ -28,8 +33,14 @@ SMALL_INPUT_BYTES = 50 * 10**6  # larger samples are fitted one split at a time,
 class Features:
     """One feature type of a study."""
 
-    vectors: Arrays  # for each split's key, samples x features as that split's extractor gives them
+    # For each split's key, samples x features as that split's extractor gives them. Fused vectors are not kept, since
+    # they are quick to make from those of their traits.
+    vectors: Arrays
     extractor: Extractor  # of the first split, which turns recovered features back into pictures
+
+    def of(self, split: Split) -> Array:
+        """Return samples x features, as one split has them."""
+        return self.vectors[EVERY_SPLIT if EVERY_SPLIT in self.vectors else split.key]
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,8 +51,9 @@ class Study:
     params: Params  # with all that was chosen to suit the data filled in
     pairs: Pairs | None = None
     features: dict[str, Features] = field(default_factory=dict)
-    embeddings: Arrays = field(default_factory=dict)  # for each face model, samples x values as it gave them
+    embeddings: Arrays = field(default_factory=dict)  # samples x values, for each feature type of a face model
     face_counts: Array | None = None  # how many faces a face model found in each photo
+    weights: Arrays = field(default_factory=dict)  # for each split's key, the weight of each trait in the fused vectors
     generators: dict[str, dict[str, Arrays]] = field(default_factory=dict)  # as `training.generators` trains them
 
     @cached_property
@@ -49,19 +61,40 @@ class Study:
         return choose_protocol(self.samples, self.params)
 
     @cached_property
+    def kinds(self) -> dict[str, str]:
+        """The entry of the parameter `features` behind each feature type, apart from the fused one."""
+        return feature_kinds(self.samples, self.params)
+
+    @property
+    def fused(self) -> str | None:
+        """The name of the feature type that fuses all traits, such as "face+voice", if there are several."""
+        return "+".join(self.samples.traits) if len(self.samples.traits) > 1 else None
+
+    @cached_property
     def lengths(self) -> dict[str, int]:
         """The name of each feature type, and the length of its vectors. It is known before any are extracted."""
-        params = self.params
-        plain = {"pca": params.pca_size or 0, "binary": params.binary_size, GIVEN: self.samples.values[0].size}
+        fitted = {"pca": self.params.pca_size or 0, "binary": self.params.binary_size}
         lengths = {}
-        for name in params.features:
-            model = face_model(name)
-            lengths[feature_name(name)] = model.length if model else plain[name]
+        for name, kind in self.kinds.items():
+            model = face_model(kind)
+            lengths[name] = model.length if model else fitted.get(kind, self.samples_of(name).values[0].size)
+        if self.fused:
+            lengths[self.fused] = fused_length(lengths.values())
         return lengths
+
+    def samples_of(self, features: str) -> Samples:
+        """Return the samples that a feature type is made from."""
+        return self.samples.traits.get(features, self.samples)
+
+    @cached_property
+    def face_models(self) -> dict[str, FaceModel]:
+        """The face model of each feature type that holds one's embeddings."""
+        return {name: model for name, kind in self.kinds.items() if (model := face_model(kind))}
 
     def has_bits(self, features: str) -> bool:
         """Return whether the vectors of this feature type are bits rather than real numbers."""
-        return features == "binary" or (features == GIVEN and self.samples.are_bits)
+        kind = self.kinds.get(features)
+        return kind == "binary" or (kind == GIVEN and self.samples_of(features).are_bits)
 
     @property
     def shows_faces(self) -> bool:
@@ -84,15 +117,21 @@ class Study:
 
     def with_vectors(self, split: Split, features: str) -> Split:
         """Return a bare split and its rehearsals with the vectors of one feature type filled in."""
-        by_key = self.features[features].vectors
-        vectors = by_key[EVERY_SPLIT if EVERY_SPLIT in by_key else split.key]
+        traits: tuple[Trait, ...] = ()
+        if features == self.fused:
+            traits = lay_out({name: self.lengths[name] for name in self.kinds}, self.weights[split.key])
+            vectors = fuse([self.features[name].of(split) for name in self.kinds], split.fit_rows, traits)
+        else:
+            vectors = self.features[features].of(split)
         cohort = replace(split.evaluation, vectors=vectors, seed=(*split.evaluation.seed, features))
         rehearsals = tuple(self.with_vectors(rehearsal, features) for rehearsal in split.rehearsals)
-        return replace(split, evaluation=cohort, rehearsals=rehearsals)
+        return replace(split, evaluation=cohort, rehearsals=rehearsals, traits=traits)
 
 
 def read_samples(params: Params) -> Samples:
     """Read the data that the parameters name, with its background set and its groups."""
+    if isinstance(params.data, dict):
+        return with_groups(read_traits(params.data, params), params)
     return with_groups(load_samples(params.data, params.background, params.subject_pattern), params)
 
 
@@ -119,7 +158,14 @@ def make_study(samples: Samples, params: Params, cache: Path | None = None) -> S
     # Photos without a face have gone, so the samples may now allow fewer components.
     study = outline_study(samples, settled.updated(pca_size=params.pca_size))
     study = replace(study, embeddings=embeddings, face_counts=face_counts)
-    return replace(study, features=_extract_features(study))
+    if not samples.traits:
+        return replace(study, features=_extract_features(study))
+    study = replace(study, features={name: _extract_trait(study, name) for name in samples.traits})
+    if not study.fused:
+        return study
+    fused = Features({}, Extractor(np.zeros(1), None, Space("real")))
+    weights = choose_weights([*study.bare_splits, *study.pair_folds.values()], study.features.values())
+    return replace(study, features=study.features | {study.fused: fused}, weights=weights)
 
 
 def embed(samples: Samples, params: Params, cache: Path | None = None) -> tuple[Samples, Arrays, Array | None]:
@@ -127,19 +173,29 @@ def embed(samples: Samples, params: Params, cache: Path | None = None) -> tuple[
 
     Returns:
         The N samples in which every model found a face, so that all feature types are measured on the same ones. Then
-        each model's N x n embeddings, by its name. Last, the number of faces in each photo, or None without a model.
+        N x n embeddings for each feature type of a face model. Last, the number of faces in each photo, or None if no
+        model has looked for any.
     """
-    faces = {}
-    for name in params.features:
-        if model := face_model(name):
+    embeddings = {}
+    counts = []
+    for name, kind in feature_kinds(samples, params).items():
+        model = face_model(kind)
+        inputs = samples.traits.get(name, samples)
+        if model and inputs.are_photos:
             from faceveil.benchmark.acquire import embed_photos
 
-            faces[model.name] = embed_photos(samples, params.sources, model, cache)
-    if not faces:
-        return samples, {}, None
-    counts = [by_model["count"] for by_model in faces.values()]
+            if samples.traits and name not in params.trait_paths:
+                raise FaceveilError(f"{model.name} needs the photos at full size: give the trait {name} as a path")
+            sources = [params.trait_paths[name]] if samples.traits else params.sources
+            faces = embed_photos(inputs, sources, model, cache)
+            embeddings[name] = faces["embedding"]
+            counts.append(faces["count"])
+        elif model:  # The user says that these vectors are the model's.
+            embeddings[name] = inputs.values
+    if not counts:
+        return samples, embeddings, None
     has_face = np.min(counts, axis=0) > 0
-    embeddings = {name: by_model["embedding"][has_face] for name, by_model in faces.items()}
+    embeddings = {name: values[has_face] for name, values in embeddings.items()}
     return samples.without(~has_face, NO_FACE), embeddings, counts[0]
 
 
@@ -154,7 +210,7 @@ def _extract_features(study: Study) -> dict[str, Features]:
     """Extract embeddings once. Fit eigenfaces and codes anew for each split, rehearsal and fold of the pairs."""
     values = study.samples.values
     splits: dict[str, Split] = {}
-    for split in [*study.bare_splits, *study.pair_folds.values()]:
+    for split in (*study.bare_splits, *study.pair_folds.values()):
         splits |= {part.key: part for part in (split, *split.rehearsals)}
 
     first_extractors = fit_split(study, study.bare_splits[0])
@@ -175,4 +231,13 @@ def _extract_features(study: Study) -> dict[str, Features]:
         else:
             vectors = {EVERY_SPLIT: extractor(study.embeddings.get(name, values))}
         features[name] = Features(vectors, extractor)
+    return features
+
+
+def _extract_trait(study: Study, name: str) -> Features:
+    """Return one trait's features, as a study of that trait alone has them. Its people and splits are the same."""
+    kind = study.kinds[name]
+    embeddings = {feature_name(kind): study.embeddings[name]} if name in study.embeddings else {}
+    alone = Study(study.samples.traits[name], study.params.updated(features=kind), study.pairs, embeddings=embeddings)
+    (features,) = _extract_features(alone).values()
     return features

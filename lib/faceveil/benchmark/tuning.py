@@ -2,6 +2,7 @@
 
 import json
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -59,10 +60,22 @@ def choose_settings(configuration: Configuration, rehearsals: Sequence[Split], f
     def rates_at(rung: int) -> Rates:
         scores = scores_at(rung)
         rates = scores.rates(scheme.fixed_threshold)
-        return Rates(rates.fmr, cautious(rates.fnmr, len(scores.genuine)))
+        false_matches = rates.fmr
+        if Attributes.of(scheme).needs_every_trait:
+            false_matches = max(false_matches, _fmr_with_one_trait(replace(scheme, **choices[rung]), rehearsals))
+        return Rates(false_matches, cautious(rates.fnmr, len(scores.genuine)))
 
     rung, conflict = strongest(len(choices), rates_at, fmr)
     return Choice(choices[rung], conflict)
+
+
+def _fmr_with_one_trait(lock: Any, rehearsals: Sequence[Split]) -> float:
+    """Return the highest FMR that is left of a lock on every trait, once a thief has one of those."""
+    by_held_trait = defaultdict(list)
+    for split in rehearsals:
+        for held, remainder in split.fit(lock).remainders().items():
+            by_held_trait[held].append(score(remainder, split.evaluation))
+    return max((Scores.pooled(scores).rates(lock.fixed_threshold).fmr for scores in by_held_trait.values()), default=0)
 
 
 def as_json(configuration: Configuration, choice: Mapping[str, Any]) -> str:

@@ -103,6 +103,8 @@ def _read_run(run_dir: Path, features: str | None) -> Source:
     if not folder.source:
         raise FaceveilError(f"{run_dir} is the run folder of another release: give --from the data of that run")
     params = validated(folder.require(GAN if GAN in folder.fresh() else FEATURES).params)
+    if params.trait_paths:
+        raise FaceveilError(f"{run_dir} studies named traits, and a store keeps faces: give --from the faces' own path")
     features = features or next((name for name in params.features if name not in FITTED), params.features[0])
     if features not in params.features:
         raise unknown("feature type for this run", features, params.features)

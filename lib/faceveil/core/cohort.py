@@ -58,6 +58,11 @@ class Cohort:
         """The number of the person in each probe."""
         return self.owners[self.probe_rows]
 
+    @property
+    def first_probe_rows(self) -> Array:
+        """The row of one probe of each person who enrolls. Everyone who is evaluated has one."""
+        return self.probe_rows[(self.probe_owners == self.people[:, None]).argmax(1)]
+
     def rngs(self) -> list[Generator]:
         """Return a random generator for each person's enrollment. It is the same whoever else is in the cohort."""
         numbers = self.people % self.distinct_keys if self.distinct_keys else self.people

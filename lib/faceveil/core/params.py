@@ -4,7 +4,7 @@ The parameters come in groups, one for each notebook that has any. Later noteboo
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,6 +14,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from faceveil.core.errors import FaceveilError, unknown
 
 PATHS = ("data", "background", "pairs", "groups", "attacker_data")
+# A trait's name becomes that of a feature type, and a `target` in security.csv, where these have other meanings.
+TAKEN_NAMES = ("pca", "binary", "given", "stolen", "renewed", "unprotected", "small_lock", "picture")
 
 
 def _number(value: Any) -> Any:
@@ -42,8 +44,36 @@ def _listed_or_labelled(value: Any) -> Any:
     return value if isinstance(value, dict) else _listed(value)
 
 
+def _path_or_traits(value: Any) -> Any:
+    """Read text such as "{face: faces, voice: voices.npz}" as a mapping. Any other text is a path."""
+    is_mapping = isinstance(value, str) and value.startswith("{") and value.endswith("}") and not Path(value).exists()
+    return _decoded(value) if is_mapping else value
+
+
+def for_each_path(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Return the value of a parameter among `PATHS`, with `change` applied to its path or to that of each trait."""
+    value = _path_or_traits(value)
+    return {name: change(path) for name, path in value.items()} if isinstance(value, dict) else change(value)
+
+
+def check_trait_names(names: Iterable[Any]) -> None:
+    """Refuse names of traits that could not serve as the names of files and of feature types."""
+    for name in names:
+        if not re.fullmatch(r"[a-z][a-z0-9_]{0,19}", str(name)) or name in TAKEN_NAMES or name.startswith("picture_"):
+            raise FaceveilError(
+                f"a trait cannot be named {name!r}: use up to 20 small letters, digits and _, as in left_iris, and "
+                f"none of {', '.join(TAKEN_NAMES)}"
+            )
+
+
 def _distinct(values: list[Any]) -> list[Any]:
     return list(dict.fromkeys(values))
+
+
+def _not_one(victims: int) -> int:
+    if victims == 1:
+        raise ValueError("Input should be 0, or at least 2 so that another victim's picture can serve as the control")
+    return victims
 
 
 def _with_one_group(pattern: str) -> str:
@@ -69,7 +99,10 @@ class _Group(BaseModel):
 
 
 class DataParams(_Group):
-    data: Annotated[Source, SOME] = "orl"
+    data: Annotated[
+        Annotated[Source, SOME] | Annotated[dict[str, Annotated[Source, SOME]], SOME], BeforeValidator(_path_or_traits)
+    ] = "orl"
+    pair_people: bool = False
     background: Annotated[Source, SOME] | None = None
     subject_pattern: Annotated[str, AfterValidator(_with_one_group)] | None = None
     pairs: Annotated[Source, SOME] | None = None
@@ -80,9 +113,15 @@ class DataParams(_Group):
     seed: Whole = 0
 
     @property
+    def trait_paths(self) -> dict[str, str]:
+        """The path of each trait by its name, if `data` names traits."""
+        return self.data if isinstance(self.data, dict) else {}
+
+    @property
     def sources(self) -> list[str]:
-        """The path of the data, followed by that of the background if there is one."""
-        return [self.data, self.background] if self.background else [self.data]
+        """The path of the data or of each of its traits, followed by that of the background if there is one."""
+        paths = list(self.data.values()) if isinstance(self.data, dict) else [self.data]
+        return [*paths, self.background] if self.background else paths
 
 
 class FeatureParams(_Group):
@@ -125,6 +164,7 @@ class SecurityParams(_Group):
     attack_repeats: Whole = 3
     attacker_data: Annotated[Source, SOME] | None = None
     max_victims: Annotated[Count, Field(ge=2)] = 100
+    picture_victims: Annotated[Whole, AfterValidator(_not_one)] = 10
     report_faces: bool | None = None
 
 

@@ -12,6 +12,7 @@ from faceveil.core.arrays import Array, seeded
 from faceveil.core.cohort import Cohort
 from faceveil.core.errors import FaceveilError
 from faceveil.core.optional import call_offering
+from faceveil.core.space import Trait
 
 USUAL_ENROLL_SAMPLES = 5
 MIN_PEOPLE = 2
@@ -34,6 +35,7 @@ class Split:
     fit_rows: Array
     evaluation: Cohort
     rehearsals: tuple[Split, ...] = ()
+    traits: tuple[Trait, ...] = ()  # where each trait lies in the vectors, if they fuse several
 
     @property
     def key(self) -> str:
@@ -46,8 +48,9 @@ class Split:
         return self.evaluation.vectors[self.fit_rows].astype(float)
 
     def fit(self, scheme: Any) -> Any:
-        """Return the scheme fitted on `fitting_vectors`. A `fit` that asks for `subjects` gets their owners."""
-        return call_offering(scheme.fit, self.fitting_vectors, subjects=self.evaluation.owners[self.fit_rows])
+        """Return the scheme fitted on `fitting_vectors`. Its `fit` may ask for their `subjects`, and for `traits`."""
+        subjects = self.evaluation.owners[self.fit_rows]
+        return call_offering(scheme.fit, self.fitting_vectors, subjects=subjects, traits=self.traits)
 
     def victims_and_attackers_rows(self) -> tuple[Cohort, Array]:
         """Return the people who may be attacked, and the rows of other people, from which an attacker may learn.

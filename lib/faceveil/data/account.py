@@ -8,7 +8,7 @@ import numpy as np
 
 from faceveil.core.arrays import Array
 from faceveil.data.copies import usual_distances
-from faceveil.data.listing import FAILURES_TO_ACQUIRE, IGNORED, NEVER_SAMPLES
+from faceveil.data.listing import FAILURES_TO_ACQUIRE, IGNORED, JOINED, LACKS_TRAIT, NEVER_SAMPLES
 from faceveil.data.samples import Samples
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def sample_table(samples: Samples, enrollable: Array, surplus: Array) -> pd.Data
     listing = pd.DataFrame(samples.listing)
     used = listing.reason == ""
     table = listing[["source", "subject"]].assign(status=np.where(used, "used", "skipped"), reason=listing.reason)
+    table.loc[listing.reason == JOINED, "status"] = "joined"
     table.loc[used, "reason"] = np.where(enrollable[samples.people], "", TOO_FEW)
     table.loc[np.flatnonzero(used)[surplus], "reason"] = SURPLUS
     table["same_as"] = np.where(listing.same_as >= 0, samples.listing["source"][listing.same_as], "")
@@ -59,6 +60,7 @@ def describe_grouping(samples: Samples) -> str:
         *_skipped(samples),
         *_ungrouped(samples),
         *_names("No usable sample", [repr(name) for name in _people_without_samples(samples)]),
+        *_names("Lacking a trait", [repr(name) for name in _people_lacking_a_trait(samples)]),
         *_names("Ignored", samples.listing["source"][samples.listing["reason"] == IGNORED].tolist()),
     ]
     if look_like_bursts(samples):
@@ -68,10 +70,12 @@ def describe_grouping(samples: Samples) -> str:
 
 def look_like_bursts(samples: Samples) -> bool:
     """Return whether a person's embeddings lie far closer together than those of different occasions do."""
-    if samples.are_photos:  # Bursts of photos were found and skipped when they were read.
-        return False
-    genuine, impostor = usual_distances(samples.values, samples.people)
-    return 0 < genuine < BURST_SHARE * impostor
+    for trait in samples.of_each_trait:
+        if not trait.are_photos:  # Bursts of photos were found and skipped when they were read.
+            genuine, impostor = usual_distances(trait.values, trait.people)
+            if 0 < genuine < BURST_SHARE * impostor:
+                return True
+    return False
 
 
 def describe_samples(samples: Samples, enrollable: Array, face_counts: Array | None = None) -> str:
@@ -94,6 +98,8 @@ def describe_samples(samples: Samples, enrollable: Array, face_counts: Array | N
         *_skipped(samples),
         *_ungrouped(samples),
     ]
+    if lacking := len(_people_lacking_a_trait(samples)):
+        sentences.append(f"Left out for lacking a trait: {_counted(lacking, 'person', 'people')}.")
     if face_counts is not None:
         crowded = _counted(int(np.sum(face_counts > 1)), "photo shows", "photos show")
         sentences.append(f"{crowded} several faces, of which the most central was taken.")
@@ -102,6 +108,7 @@ def describe_samples(samples: Samples, enrollable: Array, face_counts: Array | N
 
 def _told_apart_by(samples: Samples) -> str:
     """Return a phrase that says what names each sample's person."""
+    samples = samples.of_each_trait[0]
     source = str(samples.used["source"][0])
     subject = str(samples.subjects[0])
     if source != samples.files[0]:
@@ -112,12 +119,17 @@ def _told_apart_by(samples: Samples) -> str:
 
 def _people_without_samples(samples: Samples) -> list[str]:
     named = samples.listing["subject"][~np.isin(samples.listing["reason"], NEVER_SAMPLES)]
-    return sorted(set(named.tolist()) - set(samples.subjects.tolist()) - {""})
+    accounted_for = {"", *samples.subjects.tolist(), *_people_lacking_a_trait(samples)}
+    return sorted(set(named.tolist()) - accounted_for)
+
+
+def _people_lacking_a_trait(samples: Samples) -> list[str]:
+    return sorted(set(samples.listing["subject"][samples.listing["reason"] == LACKS_TRAIT].tolist()))
 
 
 def _skipped(samples: Samples) -> list[str]:
     """Return a sentence that counts the skipped inputs by their reason, or no sentence if none was skipped."""
-    reasons = Counter(reason for reason in samples.listing["reason"].tolist() if reason not in ("", IGNORED))
+    reasons = Counter(reason for reason in samples.listing["reason"].tolist() if reason not in ("", IGNORED, JOINED))
     counts = [f"{count:,} ({reason})" for reason, count in reasons.items()]
     return [f"Skipped: {', '.join(counts)}."] if counts else []
 

@@ -9,7 +9,7 @@
 | `resized` | Whether the picture was brought to the common size |
 | `background` | Whether it is from the background set |
 | `reason` | Why it was skipped, or "" if it was used |
-| `same_as` | For a copy, the entry that is used in its place, and otherwise -1 |
+| `same_as` | For a copy, the entry that is used in its place. For a further trait, the entry that it joins. Else -1. |
 """
 
 from collections.abc import Sequence
@@ -34,8 +34,11 @@ NEAR_COPY = "near-copy"
 CONFLICT = "the same sample is given for two people"
 ALSO_EVALUATED = "a background person whose name is also in data"
 ONLY_IN_GROUPS = "a name in the groups that matches nobody in the data"
+LACKS_TRAIT = "the person lacks another trait"
+UNPAIRED = "no sample of another trait goes with it"
+JOINED = "part of the sample in same_as"
 
-NEVER_SAMPLES = (NOT_AN_IMAGE, IGNORED, NOT_A_SAMPLE, ONLY_IN_GROUPS)
+NEVER_SAMPLES = (NOT_AN_IMAGE, IGNORED, NOT_A_SAMPLE, ONLY_IN_GROUPS, LACKS_TRAIT)
 FAILURES_TO_ACQUIRE = (UNREADABLE, LOST_FOLDER, NO_FACE, NOT_FINITE, ZERO)
 
 DEFAULTS = {

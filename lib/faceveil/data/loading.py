@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
 from faceveil.data.arrays import Embeddings, checked_embeddings, checked_labels, vector_length
 from faceveil.data.cells import SUBJECT_COLUMNS, column_names
@@ -62,6 +63,28 @@ def samples_from_arrays(
     return _joined("the data", _from_array("the data", values, labels), background, subject_pattern)
 
 
+def samples_of(source: Background, subject_pattern: str | None = None) -> Samples:
+    """Return the samples of a path, of what `faceveil.load` gives, or of a pair `(values, subjects)`."""
+    match source:
+        case str() | Path():
+            return load_samples(source, subject_pattern=subject_pattern)
+        case Samples():
+            return source
+        case (values, subjects):
+            return samples_from_arrays(values, subjects)
+    raise FaceveilError("it must be a path, what faceveil.load gives, or a pair (values, subjects)")
+
+
+def vectors_of(embeddings: Any) -> Array:
+    """Return N x n embeddings that need no labels, or a single one as 1 x n. Refuse them unless every row is usable."""
+    values = _as_array("rebuild", embeddings.values if isinstance(embeddings, Samples) else embeddings)
+    listing, vectors = checked_embeddings("rebuild", np.atleast_2d(values), {})
+    for source, reason in zip(listing["source"], listing["reason"], strict=True):
+        if reason:
+            raise FaceveilError(f"the embeddings cannot be used, because of {source} ({reason}): leave such rows out")
+    return vectors
+
+
 def _read(source: str | Path, subject_pattern: str | None) -> Embeddings | Photos:
     """Read a source as embeddings or as photos, according to its kind."""
     if is_embedding_file(source):
@@ -92,15 +115,7 @@ def _from_array(origin: str, values: Any, labels: dict[str, ArrayLike]) -> Embed
         raise FaceveilError("evaluate needs the person in each sample: evaluate(values, subjects)")
     if is_frame:
         return frame_embeddings(origin, values, labels)
-    try:
-        is_sequence = isinstance(values, list | tuple) or hasattr(values, "iloc")
-        array = np.asarray([_detached(sample) for sample in values] if is_sequence else _detached(values))
-    except ValueError:
-        raise FaceveilError(f"{origin}: the samples differ in shape; bring them to one size, or give files") from None
-    if array.dtype.kind not in "fiub":
-        raise FaceveilError(
-            f"{origin}: the samples are {array.dtype} of shape {array.shape}; give one array of numbers"
-        )
+    array = _as_array(origin, values)
     if vector_length(array.shape) is not None:
         return checked_embeddings(origin, array, labels)
 
@@ -114,6 +129,20 @@ def _from_array(origin: str, values: Any, labels: dict[str, ArrayLike]) -> Embed
     from faceveil.data.photos import photos_from_array
 
     return photos_from_array(pictures, checked_labels(origin, array.shape, labels))
+
+
+def _as_array(origin: str, values: Any) -> Array:
+    """Return an array, a tensor, or a list or Series of those, as one array of numbers."""
+    try:
+        is_sequence = isinstance(values, list | tuple) or (hasattr(values, "iloc") and values.ndim == 1)
+        array = np.asarray([_detached(sample) for sample in values] if is_sequence else _detached(values))
+    except ValueError:
+        raise FaceveilError(f"{origin}: the samples differ in shape; bring them to one size, or give files") from None
+    if array.dtype.kind not in "fiub":
+        raise FaceveilError(
+            f"{origin}: the samples are {array.dtype} of shape {array.shape}; give one array of numbers"
+        )
+    return array
 
 
 def _detached(values: Any) -> Any:

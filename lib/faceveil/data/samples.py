@@ -1,7 +1,7 @@
 """`Samples` holds a data set as one array, with an account of every file or row that went in."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -23,10 +23,12 @@ class Samples:
     Attributes:
         values: small grey pictures (N x H x W) or embeddings (N x n).
         listing: an entry for every file or row, used or not. `faceveil.data.listing` explains its columns.
+        traits: if the data names its traits, the N samples of each, row by row. `values` are then those of the first.
     """
 
     values: Array
     listing: Arrays
+    traits: dict[str, Samples] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Samples(values: {self.values.shape}, people: {len(set(self.subjects))})"
@@ -43,7 +45,7 @@ class Samples:
     @property
     def is_embedded_orl(self) -> bool:
         """Whether these are exactly the ORL faces that come with faceveil."""
-        return self.values.shape == ORL_SHAPE and digest(self.values.tobytes()) == ORL_DIGEST
+        return not self.traits and self.values.shape == ORL_SHAPE and digest(self.values.tobytes()) == ORL_DIGEST
 
     @cached_property
     def used(self) -> Arrays:
@@ -70,10 +72,17 @@ class Samples:
         """The group of the person in each sample, or "" where they have none."""
         return self.used["group"]
 
+    @property
+    def of_each_trait(self) -> list[Samples]:
+        """The samples of each trait. Data that names no traits has one."""
+        return list(self.traits.values()) or [self]
+
     def without(self, failed: Array, reason: str) -> Self:
         """Return the samples without those for which `failed` (N booleans) is true. The listing gives them `reason`."""
         entries = np.flatnonzero(self.listing["reason"] == "")[failed]
-        return replace(self, values=self.values[~failed], listing=skipping(self.listing, entries, reason))
+        listing = skipping(self.listing, entries, reason)
+        traits = {name: trait.without(failed, reason) for name, trait in self.traits.items()}
+        return replace(self, values=self.values[~failed], listing=listing, traits=traits)
 
     def with_groups(self, groups: Mapping[str, str]) -> Self:
         """Return the samples with new groups, in place of any that came with the data.

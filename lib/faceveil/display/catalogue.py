@@ -16,9 +16,11 @@ from faceveil.display.exhibits import (
     data,
     linking,
     methods,
+    pictures,
     protocols,
     recognition,
     sizes,
+    traits,
 )
 from faceveil.display.plots import Sheet
 
@@ -44,6 +46,11 @@ SECTIONS: dict[str, dict[str, Callable[[Result], Exhibits]]] = {
         "settings": comparison.costs_table,
         "differences": comparison.differences_table,
     },
+    "traits": {
+        "fusion": traits.fusion_table,
+        "trait_recovery": traits.trait_recovery_table,
+        "one_trait": traits.one_trait_table,
+    },
     "recognition": {
         "main": recognition.main_table,
         "shapes": recognition.shape_exhibits,
@@ -52,6 +59,7 @@ SECTIONS: dict[str, dict[str, Callable[[Result], Exhibits]]] = {
     },
     "attacks": {
         "scope": attacks.scope_text,
+        "pictures": pictures.picture_exhibits,
         "attacks": attacks.attack_table,
         "revocability": linking.revocability,
         "unlinkability": linking.unlinkability,
@@ -76,7 +84,7 @@ SECTIONS: dict[str, dict[str, Callable[[Result], Exhibits]]] = {
     },
 }
 EXHIBITS = {key: make for section in SECTIONS.values() for key, make in section.items()}
-NEED_ATTACKS = {*SECTIONS["claims"], *SECTIONS["attacks"], "criteria"}
+NEED_ATTACKS = {*SECTIONS["claims"], *SECTIONS["attacks"], "criteria", "trait_recovery", "one_trait"}
 
 
 def exhibits(result: Result, *keys: str) -> list[Exhibit]:

@@ -6,6 +6,7 @@ from faceveil.core.version import versions
 from faceveil.display.catalogue import SECTIONS, exhibits
 from faceveil.display.exhibits import TEMPLATES
 from faceveil.display.exhibits.methods import uses_orl
+from faceveil.display.words import noun
 
 if TYPE_CHECKING:
     from faceveil.result import Result
@@ -52,5 +53,6 @@ def _page(result: Result, sections: Sections) -> str:
         sections=shown,
         versions=versions(),
         title=result.study.params.title,
-        uses_orl=uses_orl(result.study.samples),
+        noun=noun(result.study),
+        uses_orl=uses_orl(result.study.samples) or any(name.startswith("pictures-") for name in allowed),
     )

@@ -18,6 +18,7 @@ from faceveil.display.units import decimals_for
 LOW = " low"
 HIGH = " high"
 CHANCE = " chance"
+REAL = " real photo"  # the rate of a real photo, beside that of a rebuilt picture
 NOTE = " note"
 TITLE = " title"  # what people read in place of the value
 
@@ -56,7 +57,7 @@ class Column(NamedTuple):
 
 def columns(table: pd.DataFrame, units: Units) -> list[Column]:
     """Return the columns as people read them. Empty ones are left out, and so is a feature type that all share."""
-    hidden = {key + suffix for key in table for suffix in (LOW, HIGH, CHANCE, NOTE, TITLE)}
+    hidden = {key + suffix for key in table for suffix in (LOW, HIGH, CHANCE, REAL, NOTE, TITLE)}
     if "features" in table and table.features.nunique() == 1:
         hidden.add("features")
     rows = [row.dropna().to_dict() for _, row in table.astype(object).iterrows()]
@@ -137,6 +138,8 @@ def _cell(row: dict[str, Any], key: str, unit: str) -> Cell:
         beside = f"{row[key + LOW]:{unit}} to {row[key + HIGH]:{unit}}".replace("%", "")
     elif key + CHANCE in row:
         beside = f"chance {row[key + CHANCE]:{unit}}"
+    if key + REAL in row:
+        note = f"real photo {row[key + REAL]:{unit}}"
     return Cell(format(value, unit), beside, note)
 
 

@@ -3,8 +3,10 @@
 from typing import Any
 
 from faceveil.benchmark.configuration import Configuration
+from faceveil.benchmark.study import Study
 from faceveil.core.metrics import Estimate
 from faceveil.display.units import percent
+from faceveil.features.models import FACE_MODELS
 from faceveil.schemes import BASELINE, SCHEMES, is_built_in, scheme_class
 from faceveil.schemes.base import Attributes
 from faceveil.schemes.scoring import has_token
@@ -22,21 +24,41 @@ THREATS = {
     "full_disclosure": "Database and keys",
     "scores_only": "Scores only",
 }
-ATTACKS = {"preimage": "pre-image", "worst_case": "all attacks together"}
-# What a scheme may need besides the face
-FACE_ALONE = "face alone"
+ATTACKS = {
+    "preimage": "pre-image",
+    "worst_case": "all attacks together",
+    "other_faces": "other people",
+    "inverted_faces": "inverted records",
+}
+# What a scheme may need besides the face. The braces stand for the study's `noun`.
+FACE_ALONE = "{} alone"
 WITH_TOKEN = "token"
 WITH_KEY_HOLDER = "key holder"
 
 
 def features_title(features: str) -> str:
-    return FEATURES.get(features, f"{features.removesuffix('_onnx')} embeddings")
+    """Return the title of a feature type, which may be a user's recogniser, a trait, or several fused traits."""
+    if features in FEATURES or features.lower().endswith("_onnx"):
+        return FEATURES.get(features, f"{features.removesuffix('_onnx')} embeddings")
+    names = listed([trait_title(trait) for trait in features.split("+")])
+    return f"Fused {names} features" if "+" in features else f"{names.capitalize()} features"
+
+
+def trait_title(trait: str) -> str:
+    return {"sface": "SFace"}.get(trait, trait.replace("_", " "))
+
+
+def noun(study: Study) -> str:
+    """Return the word for what a record protects: "face", the name of the study's one trait, or "biometric"."""
+    traits = {"face" if trait in FACE_MODELS else trait_title(trait) for trait in study.samples.traits} or {"face"}
+    return traits.pop() if len(traits) == 1 else "biometric"
 
 
 def features_in_sentence(features: str) -> str:
     """Return a feature type's title as it stands inside a sentence, where only a model's name keeps its capitals."""
     title = features_title(features)
-    return title.lower() if features in ("pca", "binary", "given") else title
+    is_models = features in FACE_MODELS or features.lower().endswith("_onnx")
+    return title if is_models else title[0].lower() + title[1:]
 
 
 def scheme_title(configuration: Configuration) -> str:

@@ -14,7 +14,7 @@ from PIL import Image
 
 from faceveil.core.arrays import Array
 from faceveil.core.errors import FaceveilError
-from faceveil.features.face import Face, FaceModel, no_face
+from faceveil.features.face import Face, no_face
 from faceveil.features.finding import LONGEST_SIDE, Box, Detector, close_up, find_face, same_face
 from faceveil.features.model_files import ModelFile, file_digest
 from faceveil.features.recogniser import USUAL_SIDE, Recogniser, weights_files
@@ -31,6 +31,8 @@ SFACE = ModelFile(
 )
 MIN_SCORE = 0.6
 FIRST_SIDE = 640
+MARGIN = 24  # A portrait has so many pixels around the usual crop, in which a detector can find the face again.
+PORTRAIT_SIDE = USUAL_SIDE + 2 * MARGIN
 # The eyes, the nose and the corners of the mouth lie here in the crop of 112 x 112 that ArcFace and its kin take.
 CROP_LANDMARKS = np.array(
     [(38.2946, 51.6963), (73.5318, 51.5014), (56.0252, 71.7366), (41.5493, 92.3655), (70.7299, 92.2041)]
@@ -47,12 +49,16 @@ class SFace:
     longest_side = LONGEST_SIDE
     releases_gil = True
 
+    @property
+    def path(self) -> Path:
+        return SFACE.fetch()
+
     def require(self) -> None:
         YUNET.fetch()
         SFACE.fetch()
 
     def embed(self, image: Image.Image) -> Face:
-        return _embed(self, image, SFACE.fetch())
+        return _embed(self, image)
 
 
 @dataclass(frozen=True)
@@ -114,31 +120,43 @@ class OwnRecogniser:
         YUNET.fetch()
 
     def embed(self, image: Image.Image) -> Face:
-        return _embed(self, image, self.path)
+        return _embed(self, image)
 
 
-def _embed(model: FaceModel, image: Image.Image, recogniser: Path) -> Face:
+def portrait(photo: Array) -> Array:
+    """Return the face in a grey photo, aligned as a recogniser's crop is, with a `MARGIN` all round."""
+    import cv2
+
+    sighting = find_face(Image.fromarray(photo).convert("RGB"), DETECTOR)
+    if not sighting:
+        raise FaceveilError("the photo shows no face")
+    matrix = _alignment(sighting.box.landmarks, CROP_LANDMARKS + MARGIN)
+    pixels = np.array(sighting.image.convert("L"))
+    return cv2.warpAffine(pixels, matrix, (PORTRAIT_SIDE,) * 2, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _embed(model: SFace | OwnRecogniser, image: Image.Image) -> Face:
     """Find, align and embed a photo's face, or return `no_face`."""
-    sighting = find_face(image, Detector(_detect, smallest=24, first_side=FIRST_SIDE))
+    import cv2
+
+    sighting = find_face(image, DETECTOR)
     if not sighting:
         return no_face(model.length)
-    with _borrowed(model.identity, Recogniser, recogniser) as network:
+    with _borrowed(model.identity, Recogniser, model.path) as network:
         pixels, box = close_up(sighting, network.side)
         seen_width = sighting.box.width * min(1, FIRST_SIDE / max(sighting.image.size))
         if seen_width < min(box.width, network.side) * 0.7:  # The landmarks came from far fewer pixels than there are.
             box = next((sharper for sharper in _detect(pixels) if same_face(sharper, box)), box)
-        embedding, *_ = network.outputs(_aligned(pixels, box.landmarks, network.side)).values()
+        matrix = _alignment(box.landmarks, CROP_LANDMARKS * (network.side / USUAL_SIDE))
+        embedding, *_ = network.outputs(cv2.warpAffine(pixels, matrix, (network.side, network.side))).values()
     return Face(embedding, sighting.faces, sighting.ambiguous)
 
 
-def _aligned(pixels: Array, landmarks: Array, side: int) -> Array:
-    """Return the square crop, turned, scaled and shifted to bring the 5 x 2 landmarks nearest to CROP_LANDMARKS."""
-    import cv2
-
+def _alignment(landmarks: Array, wanted: Array) -> Array:
+    """Return the 2 x 3 matrix that turns, scales and shifts the 5 x 2 landmarks as near as it can to the `wanted`."""
     # With points as complex numbers, that transform is a straight line's fit.
-    turn, shift = np.polyfit(landmarks @ [1, 1j], CROP_LANDMARKS @ [1, 1j] * (side / USUAL_SIDE), 1)
-    matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
-    return cv2.warpAffine(pixels, matrix, (side, side))
+    turn, shift = np.polyfit(landmarks @ [1, 1j], wanted @ [1, 1j], 1)
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
 def _detect(pixels: Array) -> list[Box]:
@@ -155,6 +173,9 @@ def _detect(pixels: Array) -> list[Box]:
         landmarks = row[4:14].reshape(5, 2)
         boxes.append(Box(corner + size / 2, float(np.sqrt(size.prod())), landmarks))
     return boxes
+
+
+DETECTOR = Detector(_detect, smallest=24, first_side=FIRST_SIDE)
 
 
 def _load_detector(path: Path) -> Any:

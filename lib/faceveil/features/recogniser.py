@@ -22,6 +22,8 @@ class Recogniser:
 
     Attributes:
         side: the width and the height of the crop that it takes.
+        channels_last: whether it takes the colours as the last axis.
+        scales_itself: whether it takes values from 0 to 255, and not from -1 to 1.
         feeding: a few words that say what the network is given.
     """
 
@@ -34,21 +36,21 @@ class Recogniser:
         self._network = cv2.dnn.readNetFromONNX(source)
         graph = self._network.dump()
         self._input, shape = INPUT.findall(graph)[0]  # SFace's graph lists stale inputs after the real one.
-        self._channels_last = CHANNELS_LAST.fullmatch(shape)
-        layout = self._channels_last or CHANNELS_FIRST.fullmatch(shape)
+        layout = CHANNELS_LAST.fullmatch(shape) or CHANNELS_FIRST.fullmatch(shape)
         if not layout:
             raise FaceveilError(f"{path} takes an input of {shape}: give a recogniser that takes square RGB pictures")
+        self.channels_last = layout.re is CHANNELS_LAST
         self.side = int(layout[1] or USUAL_SIDE)
         # This is InsightFace's rule for a network that scales its own input, as those from MXNet do.
         first_operations = "".join(graph.split("// op #")[1:9])
-        self._scales_itself = 'operation: "sub"' in first_operations and 'operation: "mul"' in first_operations
-        self.feeding = f"{shape} RGB values from {'0 to 255' if self._scales_itself else '-1 to 1'}"
+        self.scales_itself = 'operation: "sub"' in first_operations and 'operation: "mul"' in first_operations
+        self.feeding = f"{shape} RGB values from {'0 to 255' if self.scales_itself else '-1 to 1'}"
 
     def outputs(self, crop: Array) -> dict[str, Array]:
         """Return the network's outputs for a side x side x 3 crop, by name, without lone numbers such as a norm."""
-        pixels = crop if self._channels_last else crop.transpose(2, 0, 1)
+        pixels = crop if self.channels_last else crop.transpose(2, 0, 1)
         batch = np.ascontiguousarray(pixels[None], np.float32)
-        self._network.setInput(batch if self._scales_itself else batch / 127.5 - 1, self._input)
+        self._network.setInput(batch if self.scales_itself else batch / 127.5 - 1, self._input)
         names = self._network.getUnconnectedOutLayersNames()
         outputs = zip(names, self._network.forward(names), strict=True)
         # OpenCV gives None for a norm that it has merged into the division that follows.

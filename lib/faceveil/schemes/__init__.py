@@ -32,6 +32,7 @@ SCHEMES = {
     "fuzzy_vault": "faceveil.schemes.fuzzy_vault:FuzzyVault",
     "homomorphic": "faceveil.schemes.homomorphic:Homomorphic",
     "lock": "faceveil.schemes.lock:Lock",
+    "trait_lock": "faceveil.schemes.trait_lock:TraitLock",
 }
 UNPROTECTED = "unprotected"
 BASELINE = {UNPROTECTED: "faceveil.schemes.unprotected:Unprotected"}

@@ -38,7 +38,8 @@ class Scheme(Protocol):
     def fit(self, background: Array) -> Self:
         """Return the scheme with what it has learnt from other people's vectors, which are samples x features.
 
-        A `fit` that has a parameter `subjects` also gets the number of the person in each sample.
+        A `fit` that has a parameter `subjects` also gets the number of the person in each sample. One that has a
+        parameter `traits` gets the `name`, the `columns` and the `weight` of each trait, if the vectors fuse several.
         """
 
     def enroll(self, samples: Array, rngs: Sequence[Generator]) -> Records:
@@ -97,6 +98,7 @@ class Attributes:
             because a store imports schemes, and should not have to import their attacks.
         field_bits: the bits in one entry of a field, where that is fewer than its dtype has.
         real_features_only: whether it cannot work on binary features.
+        needs_every_trait: whether it is only for fused features. Its `remainders` must then meet the target FMR too.
         stores_only_hashes: whether a record leaves a regression nothing to learn from.
         is_slow: whether it is so slow to score that its sizes are tried on only a hundred people.
         key_holder: whether a party apart from the database keeps a key.
@@ -110,6 +112,7 @@ class Attributes:
     built_in_attacks: str = ""
     field_bits: Mapping[str, float] = MappingProxyType({})
     real_features_only: bool = False
+    needs_every_trait: bool = False
     stores_only_hashes: bool = False
     is_slow: bool = False
     key_holder: bool = False

@@ -14,7 +14,7 @@ from faceveil.schemes.token import Key, TokenScheme
 @dataclass(frozen=True)
 class BioConvolving(TokenScheme):
     title = "BioConvolving"
-    summary = "Cuts the face where a token says, and convolves the pieces with each other."
+    summary = "Cuts the features where a token says, and convolves the pieces with each other."
     sources = ("maiorana2010",)
     built_in_attacks = "faceveil.attacks.bioconvolving:ATTACKS"
     choices = choices_of("pieces", 3, 2)

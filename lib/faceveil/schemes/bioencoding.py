@@ -14,7 +14,7 @@ from faceveil.schemes.coded import Coded
 @dataclass(frozen=True)
 class BioEncoding(Coded):
     title = "BioEncoding"
-    summary = "Maps each word of the face's bits to one bit, through a public random string."
+    summary = "Maps each word of the features' bits to one bit, through a public random string."
     sources = ("ouda2010",)
     built_in_attacks = "faceveil.attacks.bioencoding:ATTACKS"
     exposes = exposing("template", database="string")

@@ -18,7 +18,7 @@ from faceveil.schemes.token import Key, TokenScheme
 @dataclass(frozen=True)
 class Bloom(Coded, TokenScheme):
     title = "Bloom filters"
-    summary = "Shuffles the face's bits under a token, and keeps each block's set of words."
+    summary = "Shuffles the features' bits under a token, and keeps each block's set of words."
     sources = ("rathgeb2013", "gomezbarrero2016")
     built_in_attacks = "faceveil.attacks.bloom:ATTACKS"
     choices = (

@@ -41,7 +41,9 @@ def check_interface(name: str, scheme: Any) -> None:
             raise FaceveilError(f"{name}.choices holds {choice!r}: each must be a dict of the dataclass's fields")
 
 
-def check_behaviour(name: str, scheme: Any, faces: Array, subjects: Array, enroll_samples: int) -> None:
+def check_behaviour(
+    name: str, scheme: Any, faces: Array, subjects: Array, enroll_samples: int, traits: Any = ()
+) -> None:
     """Enroll and verify a few faces, and refuse a scheme that does not keep to the interface.
 
     Args:
@@ -50,8 +52,9 @@ def check_behaviour(name: str, scheme: Any, faces: Array, subjects: Array, enrol
         faces: samples x features, to fit it on and to try it with.
         subjects: the number of the person in each of those samples.
         enroll_samples: from how many samples each person enrolls.
+        traits: where each trait lies in the vectors, if they fuse several.
     """
-    fitted = call_offering(scheme.fit, faces, subjects=subjects)
+    fitted = call_offering(scheme.fit, faces, subjects=subjects, traits=traits)
     if not isinstance(fitted, type(scheme)):
         raise FaceveilError(f"{name}.fit returned {type(fitted).__name__}: it must return the scheme, such as self")
     probes = faces[np.linspace(0, len(faces) - 1, PEOPLE + 1).astype(int)]

@@ -24,7 +24,7 @@ MAX_FEATURES = 2048  # The finite field's tables grow with the square of this.
 @dataclass(frozen=True)
 class FuzzyVault(BaseScheme):
     title = "Fuzzy vault"
-    summary = "Hides a secret polynomial, which a face with enough of the same intervals decodes."
+    summary = "Hides a secret polynomial, which a sample with enough of the same intervals decodes."
     sources = ("rathgeb2022", "geissner2025")
     built_in_attacks = "faceveil.attacks.fuzzy_vault:ATTACKS"
     exposes = exposing("template", database=["bijection", "hash"])

@@ -15,7 +15,7 @@ class GanRp(Gan):
     title = "GAN + projection"
     summary = (
         "The paper's scheme: a small network is trained for each person, and its output, folded into a matrix, "
-        "multiplies the face."
+        "multiplies the features."
     )
     sources = ("tarek2023",)
     built_in_attacks = "faceveil.attacks.gan_rp:ATTACKS"

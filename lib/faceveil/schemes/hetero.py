@@ -17,7 +17,7 @@ MOST_BITS = 512  # The memory grows with the square of this.
 @dataclass(frozen=True)
 class Hetero(Coded):
     title = "Associative memory"
-    summary = "Masks the face's bits with a key that a stored memory recalls from the face."
+    summary = "Masks the features' bits with a key that a stored memory recalls from them."
     sources = ("tarek2016",)
     built_in_attacks = "faceveil.attacks.hetero:ATTACKS"
     exposes = exposing("template", database="memory", secret="key")

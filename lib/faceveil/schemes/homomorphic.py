@@ -20,7 +20,7 @@ SCALE = 400  # A face is scaled to this length and rounded. Sums then stay well 
 @dataclass(frozen=True)
 class Homomorphic(BaseScheme):
     title = "Homomorphic encryption"
-    summary = "Compares encrypted faces, and has a separate key holder decrypt only the score."
+    summary = "Compares encrypted features, and has a separate key holder decrypt only the score."
     sources = ("boddeti2018",)
     built_in_attacks = "faceveil.attacks.homomorphic:ATTACKS"
     exposes = exposing("template", secret="secret_key")

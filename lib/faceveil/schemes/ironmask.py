@@ -15,7 +15,7 @@ from faceveil.schemes.base import Centred, Records, choices_of, exposing
 @dataclass(frozen=True)
 class IronMask(Centred):
     title = "IronMask"
-    summary = "Rotates the face onto a random sparse codeword, and keeps only that word's hash."
+    summary = "Rotates the features onto a random sparse codeword, and keeps only that word's hash."
     sources = ("kim2021",)
     built_in_attacks = "faceveil.attacks.ironmask:ATTACKS"
     exposes = exposing("template", database="rotation")

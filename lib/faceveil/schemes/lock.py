@@ -41,7 +41,7 @@ class Lock(Whitened):
 
     exposes = exposing("template", database="salt")
     title = "Lock"
-    summary = "Keeps only hashes of small subsets of a face's codes. A similar face guesses one of them."
+    summary = "Keeps only hashes of small subsets of a sample's codes. A similar sample guesses one of them."
     sources = ("canetti2016", "andoni2015")
     built_in_attacks = "faceveil.attacks.lock:ATTACKS"
     stores_only_hashes = True

@@ -21,7 +21,7 @@ MOST_UNITS = 8192
 @dataclass(frozen=True)
 class MlpHash(TokenScheme):
     title = "MLP-Hash"
-    summary = "Sends the face through a token's random network, and keeps which outputs are high."
+    summary = "Sends the features through a token's random network, and keeps which outputs are high."
     sources = ("otroshi2023",)
     built_in_attacks = "faceveil.attacks.mlp_hash:ATTACKS"
     choices = choices_of("width", 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)

@@ -16,7 +16,7 @@ from faceveil.schemes.token import Key, TokenScheme
 @dataclass(frozen=True)
 class Permutation(Coded, TokenScheme):
     title = "Row permutation"
-    summary = "Cuts the face into rows, shifts them under a token, and adds or XORs them in pairs."
+    summary = "Cuts the features into rows, shifts them under a token, and adds or XORs them in pairs."
     sources = ("zuo2008",)
     built_in_attacks = "faceveil.attacks.permutation:ATTACKS"
     choices = choices_of("copies", 1, 2, 4, 8, 16)

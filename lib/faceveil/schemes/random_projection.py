@@ -21,7 +21,7 @@ MOST_OUTPUTS = 2048
 @dataclass(frozen=True)
 class RandomProjection(TokenScheme):
     title = "Random projection"
-    summary = "Multiplies the face by a random matrix that a token selects."
+    summary = "Multiplies the features by a random matrix that a token selects."
     sources: ClassVar[tuple[str, ...]] = ("soliman2019", "pillai2010")
     built_in_attacks = "faceveil.attacks.random_projection:ATTACKS"
     choices = choices_of("share", 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
@@ -55,7 +55,7 @@ class Mrp(RandomProjection):
     """An interpretation of multispace random projections (Teoh 2007), which are BioHashing without its last step."""
 
     title = "MRP"
-    summary = "Projects the face on an orthonormal basis that a token selects, and keeps only the direction."
+    summary = "Projects the features on an orthonormal basis that a token selects, and keeps only the direction."
     sources = ("teoh2007",)
     built_in_attacks = "faceveil.attacks.random_projection:INVERSIONS"
     choices = choices_of("share", 0.25, 0.5, 0.75, 0.9, 1.0)

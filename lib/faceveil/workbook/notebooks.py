@@ -16,6 +16,7 @@ from faceveil.core.params import (
     ReportParams,
     SecurityParams,
     SweepParams,
+    for_each_path,
 )
 from faceveil.core.version import versions
 from faceveil.data import fingerprint
@@ -89,7 +90,7 @@ def saved_values() -> dict[str, Any]:
 def asked_of(stage: str, params: Params) -> dict[str, Any]:
     """Return a notebook's own parameters and, as `fingerprints`, a hash of each file that they name."""
     asked = params.model_dump(include=set(STAGES[stage]))
-    fingerprints = {key: fingerprint(asked[key]) for key in PATHS if asked.get(key)}
+    fingerprints = {key: for_each_path(asked[key], fingerprint) for key in PATHS if asked.get(key)}
     for name in asked.get("features", []):
         if model := face_model(name):
             fingerprints[name] = model.identity

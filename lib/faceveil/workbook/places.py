@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from faceveil.core.errors import FaceveilError
-from faceveil.core.params import PATHS
+from faceveil.core.params import PATHS, for_each_path
 from faceveil.data import EMBEDDED, locate
 from faceveil.workbook.folder import RunFolder
 from faceveil.workbook.notebooks import DATA
@@ -31,17 +31,20 @@ def enter_workbook() -> None:
 
 def anchored(values: Mapping[str, Any]) -> dict[str, Any]:
     """Return the parameters with their paths made absolute, so that one file has one name wherever a run is called."""
-    paths = [key for key in PATHS if values.get(key) not in (None, "", EMBEDDED)]
-    return {**values, **{key: Path(str(values[key])).expanduser().absolute() for key in paths}}
+
+    def absolute(path: object) -> object:
+        return path if path in (None, "", EMBEDDED) else Path(str(path)).expanduser().absolute()
+
+    return {key: for_each_path(value, absolute) if key in PATHS else value for key, value in values.items()}
 
 
 def folder_at(path: object) -> RunFolder:
     return RunFolder(Path(str(path)).expanduser().resolve())
 
 
-def source_of(asked: dict[str, Any]) -> dict[str, str]:
+def source_of(asked: dict[str, Any]) -> dict[str, Any]:
     """Return what tells one study's data from another's, given what notebook 01 is asked."""
-    path = EMBEDDED if asked["data"] == EMBEDDED else str(locate(asked["data"]).resolve())
+    path = for_each_path(asked["data"], lambda path: path if path == EMBEDDED else str(locate(path).resolve()))
     return {"path": path, "fingerprint": asked["fingerprints"]["data"]}
 
 
@@ -53,7 +56,8 @@ def folder_for(asked: dict[str, Any], run_dir: str | Path | None, study: str = U
     """
     source = source_of(asked)
     if source["path"] != EMBEDDED:
-        data = SUFFIXES.sub("", Path(source["path"]).name) or "data"
+        path = source["path"]
+        data = "+".join(path) if isinstance(path, dict) else SUFFIXES.sub("", Path(path).name) or "data"
         study = data if study == USUAL_STUDY else f"{study}-{data}"
     folder = folder_at(run_dir or f"outputs/{study}")
     numbers = count(2)

@@ -1,6 +1,7 @@
 """What the notebooks hand to each other, as the arrays of a stage and back. Nothing is pickled."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -24,12 +25,12 @@ def pack_study(study: Study) -> Arrays:
         features[name] = {"vectors": each.vectors, "extractor": each.extractor.arrays()}
     return flattened(
         {
-            "values": study.samples.values,
-            "listing": study.samples.listing,
+            "samples": _pack_samples(study.samples),
             "pairs": study.pairs and study.pairs._asdict(),
             "features": features,
             "embeddings": study.embeddings,
             "face_counts": study.face_counts,
+            "weights": study.weights,
         }
     )
 
@@ -39,10 +40,21 @@ def unpack_study(arrays: Mapping[str, Array], params: Params) -> Study:
     saved = nested(arrays)
     features = {}
     for name, each in saved.get("features", {}).items():
-        features[name] = Features(each["vectors"], Extractor.from_arrays(each["extractor"]))
-    samples = Samples(saved["values"], saved["listing"])
+        features[name] = Features(each.get("vectors", {}), Extractor.from_arrays(each["extractor"]))
+    samples = _unpack_samples(saved["samples"])
     pairs = Pairs(**saved["pairs"]) if "pairs" in saved else None
-    return Study(samples, params, pairs, features, saved.get("embeddings", {}), saved.get("face_counts"))
+    embeddings = saved.get("embeddings", {})
+    return Study(samples, params, pairs, features, embeddings, saved.get("face_counts"), saved.get("weights", {}))
+
+
+def _pack_samples(samples: Samples) -> dict[str, Any]:
+    traits = {name: _pack_samples(trait) for name, trait in samples.traits.items()}
+    return {"values": samples.values, "listing": samples.listing, "traits": traits}
+
+
+def _unpack_samples(saved: dict[str, Any]) -> Samples:
+    traits = {name: _unpack_samples(trait) for name, trait in saved.get("traits", {}).items()}
+    return Samples(saved["values"], saved["listing"], traits)
 
 
 def pack_recognition(recognition: Recognition) -> Arrays:

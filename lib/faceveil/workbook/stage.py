@@ -102,9 +102,10 @@ class Stage:
 
     def _repr_html_(self) -> str:
         settings = [f"{key} = {self.asked[key]}" for key in STAGES[self.name] if self.asked[key] not in (None, {}, [])]
+        data = ", ".join(places.shown(Path(path)) for path in self.params.sources)
         return (
             f'<p class="mathjax_ignore"><b>Run:</b> {escape(places.shown(self.folder.path))} &emsp; <b>Data:</b> '
-            f"{escape(places.shown(Path(self.params.data)))}<br><small>{escape(', '.join(settings))}</small></p>"
+            f"{escape(data)}<br><small>{escape(', '.join(settings))}</small></p>"
         )
 
     def check(self) -> None:

@@ -7,18 +7,21 @@ from faceveil.benchmark.claims import FAILED, HELD, WORST_FIRST
 from faceveil.benchmark.study import Study
 from faceveil.data.account import look_like_bursts
 from faceveil.display.exhibits import Answer, Card, Exhibits
-from faceveil.display.exhibits.attacks import who_was_attacked
+from faceveil.display.exhibits.attacks import headline_attacks, who_was_attacked
 from faceveil.display.exhibits.cells import by_features
 from faceveil.display.exhibits.claims import worst_verdicts
 from faceveil.display.exhibits.picks import RULE, picks
+from faceveil.display.exhibits.pictures import picture_sentence
 from faceveil.display.exhibits.recognition import PUBLISHED, published_eer
+from faceveil.display.exhibits.traits import trait_cards
 from faceveil.display.units import percent
-from faceveil.display.words import counted, features_in_sentence, listed, with_interval
-from faceveil.features.fit import needs_fitting
+from faceveil.display.words import counted, features_in_sentence, listed, noun, with_interval
+from faceveil.features.fit import FITTED
 
 if TYPE_CHECKING:
     from faceveil.result import Result
 
+FIGURES = ("pictures", "recovered", "comparison")  # the first that may be shown stands beside the paper's verdict
 SAFETY = {"bad": "is not safe", "good": "withstood these attacks", "open": "is not shown to be safe"}
 
 
@@ -37,28 +40,32 @@ def _about_the_paper(result: Result) -> Answer:
         reproduces = "reproduces" if accuracy.tone == "good" else "does not fully reproduce"
         joint = "and" if (accuracy.tone == "good") == (safety.tone == "good") else "but"
         title = f"The paper's accuracy {reproduces}, {joint} its scheme {SAFETY[safety.tone]}"
-    pictures = [f"{figure}-{features}" for figure in ("recovered", "comparison") for features in study.features]
-    return Answer(title, [*_warnings(study), accuracy, safety], _basis(result), "claims", pictures)
+    features_first = [study.fused] if study.fused else study.features
+    pictures = [f"{figure}-{features}" for figure in FIGURES for features in features_first]
+    return Answer(
+        title, [*_warnings(study), *trait_cards(result), accuracy, safety], _basis(result), "claims", pictures
+    )
 
 
 def _what_to_pick(result: Result) -> Answer:
-    """Answer for the feature type that recognises best, among those that the most schemes were measured on."""
+    """Answer for fused features or else, of those that the most schemes were measured on, for the most accurate."""
     groups = by_features(result.schemes)
-    features = min(groups, key=lambda name: (-len(groups[name]), result.baseline(name).mean("eer")))
+    features = min(groups, key=lambda name: ("+" not in name, -len(groups[name]), result.baseline(name).mean("eer")))
     schemes = groups[features]
     title = "Whether this scheme is fit to use"
     if len(schemes) > 1:
-        title = f"Which of {len(schemes)} ways to protect a stored face to pick"
+        title = f"Which of {len(schemes)} ways to protect a stored {noun(result.study)} to pick"
     if len(result.study.features) > 1:
         title += f", on {features_in_sentence(features)}"
-    cards = _warnings(result.study) + picks(result, schemes)
+    cards = _warnings(result.study) + trait_cards(result) + picks(result, schemes)
     return Answer(title, cards, f"{_basis(result)} {RULE}", "comparison", [f"comparison-{features}"])
 
 
 def _warnings(study: Study) -> list[Card]:
     """Return a card for each reason to doubt that the data gives telling error rates."""
     cards = []
-    if needs_fitting(study.params) and study.samples.are_photos and not study.samples.is_embedded_orl:
+    fitted = [study.samples_of(name) for name, kind in study.kinds.items() if kind in FITTED]
+    if noun(study) == "face" and any(samples.are_photos and not samples.is_embedded_orl for samples in fitted):
         text = (
             "Eigenfaces and binary codes take the whole picture, so they measure any background too. "
             "To find the face first, use features: sface."
@@ -66,7 +73,7 @@ def _warnings(study: Study) -> list[Card]:
         cards.append(Card("The photos must be cropped to the face:", "check that they are", text, "open"))
     if look_like_bursts(study.samples):
         text = "Each person's samples are as alike as the frames of one burst, so every error rate here is too low."
-        cards.append(Card("The samples are nearly copies:", "use photos from different days", text, "open"))
+        cards.append(Card("The samples are nearly copies:", "use samples from different days", text, "open"))
     return cards
 
 
@@ -75,7 +82,9 @@ def _basis(result: Result) -> str:
     samples = result.study.samples
     params = result.study.params
     name = params.title or ("The ORL database, which Tarek 2023 uses," if samples.is_embedded_orl else "The data")
-    count = counted(len(samples.people), "usable photo" if samples.are_photos else "usable sample")
+    count = counted(
+        len(samples.people), "usable photo" if samples.are_photos and not samples.traits else "usable sample"
+    )
     kinds = listed([features_in_sentence(features) for features in result.study.features])
     return (
         f"{name} has {count} of {samples.people.max() + 1:,} people, measured as {kinds} in "
@@ -121,9 +130,10 @@ def _safety(result: Result) -> Card:
     verdicts = {verdict.claim: verdict for _, verdict in worst_verdicts(result)}
     recovery = verdicts["non-invertibility"].finding
     text = (
-        f"A thief of the database recovers a face's features with a likeness of {recovery.value:.2f}, where 1 is exact "
+        f"A thief of the database recovers the features with a likeness of {recovery.value:.2f}, where 1 is exact "
         f"and chance is {recovery.chance:.2f}. Forgeries open {verdicts['pre-image'].finding.value:.0%} of the records."
     )
+    text += next(filter(None, map(picture_sentence, headline_attacks(result))), "")
     claims = {name: [claim for claim in verdicts if verdicts[claim].verdict == name] for name in WORST_FIRST}
     for name in WORST_FIRST:
         if claims[name]:

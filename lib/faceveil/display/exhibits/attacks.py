@@ -19,7 +19,7 @@ from faceveil.display.plots.charts import Line, error_chart, rate_chart
 from faceveil.display.plots.faces import face_rows
 from faceveil.display.tables import CHANCE, NUMBER, RATE, SHARE
 from faceveil.display.units import percent
-from faceveil.display.words import THREATS, attack_title, counted, features_in_sentence
+from faceveil.display.words import THREATS, attack_title, counted, features_in_sentence, noun
 
 if TYPE_CHECKING:
     from faceveil.result import Result
@@ -27,8 +27,9 @@ if TYPE_CHECKING:
 VICTIMS_SHOWN = 6
 BITS = ".1f"
 # Four tables list single attacks. For each metric and target of security.csv, these give the heading and the unit.
+# Braces stand for the study's `noun`.
 FORGING = {
-    ("unsigned_cosine", "unprotected"): ("face recovery", NUMBER),
+    ("unsigned_cosine", "unprotected"): ("{} recovery", NUMBER),
     ("attack_success", "stolen"): ("forgeries accepted", SHARE),
     ("attack_success", "renewed"): ("forgeries accepted after renewal", SHARE),
     ("attack_success", "unprotected"): ("forgeries accepted by an unprotected system", SHARE),
@@ -42,7 +43,7 @@ GUESSING = {
     ("log2_hashes_median", "stolen"): ("bits for the median person", BITS),
     ("log2_hashes_p10", "stolen"): ("bits for the weakest tenth", BITS),
     ("log2_hashes_weakest", "stolen"): ("bits for the weakest", BITS),
-    ("opened_inversion_cosine", "unprotected"): ("face recovery once open", NUMBER),
+    ("opened_inversion_cosine", "unprotected"): ("{} recovery once open", NUMBER),
 }
 CHECKS = {
     ("fnmr", "stolen"): ("FNMR of real records", RATE),
@@ -101,10 +102,11 @@ def recovered_pictures(result: Result, configuration: Configuration) -> Arrays:
     study = result.study
     extractor = study.features[configuration.features].extractor
     arrays = result.attacks_on(configuration).arrays
-    if not study.samples.are_photos or extractor.weights is None or "recovered" not in arrays:
+    samples = study.samples_of(configuration.features)
+    if not samples.are_photos or extractor.weights is None or "recovered" not in arrays:
         return {}
     enrolled_rows = arrays["victim_rows/0"][:VICTIMS_SHOWN]
-    photos = study.samples.values[enrolled_rows[:, 0]]
+    photos = samples.values[enrolled_rows[:, 0]]
     vectors = study.split(configuration.features).evaluation.vectors[enrolled_rows]
     contrast = float(np.std(photos - extractor.mean))
     return {
@@ -144,7 +146,7 @@ def guessing_table(result: Result) -> Exhibits:
     caption = (
         "Some schemes leave a thief nothing but guessing. A cost of b bits means an estimated 2^b guesses, and a "
         f"record that opens within {LOG2_BUDGET} bits counts as broken in every other table. Whatever the scheme, a "
-        "thief can also try faces, of which it takes about one divided by the FMR."
+        "thief can also try other people's samples, of which it takes about one divided by the FMR."
     )
     return _single_attacks(result, GUESSING, "guessing", "What it costs to open a record", caption)
 
@@ -167,7 +169,7 @@ def _single_attacks(
         for finding in security.findings:
             column = columns.get((finding.metric, finding.target))
             if column and finding.threat == finding.needs and finding.attack not in (WORST_CASE, "random_face"):
-                heading, _ = column
+                heading = column[0].format(noun(result.study))
                 names = {"threat": THREATS[finding.threat], "attack": attack_title(finding.attack)}
                 row = rows.setdefault((security.configuration, *names.values()), naming(security.configuration) | names)
                 if heading not in row:  # of several FMRs, the first counts
@@ -185,8 +187,8 @@ def shape_row(result: Result, shape: Recognition) -> Row:
         "EER": shape.mean("eer"),
         "forgeries accepted, database": find("attack_success", "database", "stolen", "preimage").value,
         "forgeries accepted, template only": find("attack_success", "template_only", "stolen", "factorisation").value,
-        "face recovery, one record": combined.chance,
-        "face recovery, three records": combined.value,
+        f"{noun(result.study)} recovery, one record": combined.chance,
+        f"{noun(result.study)} recovery, three records": combined.value,
     }
 
 

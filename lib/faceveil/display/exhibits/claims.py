@@ -10,7 +10,7 @@ from faceveil.benchmark.security import Security
 from faceveil.display.exhibits import Card, Exhibits, Table
 from faceveil.display.exhibits.attacks import headline_attacks
 from faceveil.display.exhibits.cells import attacked, naming
-from faceveil.display.words import attack_title, features_in_sentence
+from faceveil.display.words import attack_title, features_in_sentence, noun
 
 if TYPE_CHECKING:
     from faceveil.result import Result
@@ -24,7 +24,7 @@ class Wording(NamedTuple):
 WORDINGS = {
     "recoverability": Wording(
         "a new record puts things right after a theft (4.1)",
-        "A forgery from the stolen record opens {:.0%} of the new records, and a stranger's face opens {:.0%}.",
+        "A forgery from the stolen record opens {:.0%} of the new records, and a stranger's sample opens {:.0%}.",
     ),
     "diversity": Wording(
         "each key gives a different template (4.1)",
@@ -35,25 +35,25 @@ WORDINGS = {
         "Their linkability is {:.2f} on a scale of 0 to 1, and chance is {:.2f}.",
     ),
     "non-invertibility": Wording(
-        "a record does not give the face away (4.2)",
-        "Face recovery is {:.2f}, where 1 is exact and chance is {:.2f}.",
+        "a record does not give the {noun} away (4.2)",
+        "Recovery is {:.2f}, where 1 is exact and chance is {:.2f}.",
     ),
     "brute force": Wording(
-        "no attack is cheaper than trying every possible face (4.3.1)",
+        "no attack is cheaper than trying every possible {noun} (4.3.1)",
         "At most 3,000 guided tries open {:.0%} of the records, and blind guesses open {:.0%}.",
     ),
     "known key": Wording(
         "the key cannot be recovered from the record (4.3.2)",
         "Our best estimate correlates with the key at {:z.2f}, and with another key of the same sample at {:z.2f}. "
-        "The key's values are those of a sample, so they leak with the face, although their order does not.",
+        "The key's values are those of a sample, so they leak with the sample, although their order does not.",
     ),
     "pre-image": Wording(
         "forging from a record is as hard as guessing (4.3.3)",
         "Stolen records accept {:.0%} of their forgeries, and blind guesses open {:.0%}.",
     ),
     "correlation": Wording(
-        "records from several systems do not help to recover the face (4.3.4)",
-        "Face recovery is {:.2f} from three records, and {:.2f} from one.",
+        "records from several systems do not help to recover the {noun} (4.3.4)",
+        "Recovery is {:.2f} from three records, and {:.2f} from one.",
     ),
 }
 # Two claims depend on how long the generator is trained. Each has a metric, an attack and a format for its result.
@@ -88,7 +88,8 @@ def worst_verdicts(result: Result) -> list[tuple[Security, Verdict]]:
 
 def verdict_cards(result: Result) -> Exhibits:
     for security, verdict in worst_verdicts(result):
-        text = f"The paper says that {WORDINGS[verdict.claim].claim}. {_evidence(security, *verdict)}"
+        claim = WORDINGS[verdict.claim].claim.format(noun=noun(result.study))
+        text = f"The paper says that {claim}. {_evidence(security, *verdict)}"
         yield Card(f"{verdict.claim.capitalize()}:", verdict.verdict, text, tone(verdict.verdict))
 
 
@@ -109,15 +110,13 @@ def claims_table(result: Result) -> Exhibits:
 def _evidence(security: Security, claim: str, verdict: str, finding: Finding) -> str:
     """Return the sentences that say what was measured for a claim, and how far its verdict can be trusted."""
     if np.isnan(finding.value):
-        return "To test this takes two sets of photos of each person, or features that recognise people better."
+        return "To test this takes two sets of samples of each person, or features that recognise people better."
     text = WORDINGS[claim].evidence.format(finding.value, finding.chance)
     features = features_in_sentence(security.configuration.features)
     text += f" The experiment was “{attack_title(finding.attack)}”, on {features}."
     if verdict == INCONCLUSIVE and finding.chance > BLIND:
         text += (
-            " One record already gives the face away."
-            if claim == "correlation"
-            else " There are too few people to tell."
+            " One record already gives it all away." if claim == "correlation" else " There are too few people to tell."
         )
     if claim in AFTER_LONG_TRAINING:
         metric, attack, unit = AFTER_LONG_TRAINING[claim]

@@ -30,6 +30,7 @@ from faceveil.display.words import (
     full_title,
     listed,
     needs,
+    noun,
     scheme_summary,
     scheme_title,
 )
@@ -47,19 +48,19 @@ FORGERIES = {
 # The chart's columns, each with its metric, threat and target. The second heading spans the first three columns.
 CHART_COLUMNS = {
     "\nforged": ("attack_success", "database", "stolen"),
-    "—— database ——\nface": ("unsigned_cosine", "database", None),
+    "—— database ——\n{}": ("unsigned_cosine", "database", None),
     "\nlinked": ("linkability", "database", None),
     "+ keys\nforged": ("attack_success", "full_disclosure", "stolen"),
     "scores\nforged": ("attack_success", "scores_only", "stolen"),
 }
 CHART_LEGEND = (
-    " Three columns show what a thief of the database achieves: the records that forgeries open, face recovery and "
+    " Three columns show what a thief of the database achieves: the records that forgeries open, recovery and "
     "linkability. The others show the forgeries of a thief who has the keys and tokens too, and of one who only reads "
     "the matcher's scores. Red is a leak, and green means that none was found. Yellow is undecided, which is the best "
     "that a scheme can get unless it is built in."
 )
 CHART_HEADINGS = {
-    FACE_ALONE: "Face alone",
+    FACE_ALONE: "{} alone",
     WITH_TOKEN: "With a token",
     WITH_KEY_HOLDER: "With a key holder",
 }
@@ -138,9 +139,10 @@ def overview(result: Result) -> Exhibits:
         schemes.sort(key=lambda scheme: np.nan_to_num(scheme.mean(rate), nan=1))
         for need, heading in CHART_HEADINGS.items():
             if members := [scheme for scheme in schemes if needs(scheme.configuration.scheme) == need]:
-                dots.append(Dot(heading))
+                dots.append(Dot(heading.format(noun(result.study).capitalize())))
                 dots += [dot(scheme, rate) for scheme in members]
-        columns = CHART_COLUMNS if result.was_attacked else {}
+        leak = "face" if noun(result.study) == "face" else "trait"  # a column has room for a short word only
+        columns = [heading.format(leak) for heading in CHART_COLUMNS if result.was_attacked]
         yield Figure(f"comparison-{features}", caption, partial(dot_chart, {"": dots}, quantity, columns))
 
 
@@ -149,7 +151,11 @@ def comparison_table(result: Result) -> Exhibits:
     rows = []
     for scheme in result.schemes:
         configuration = scheme.configuration
-        row = naming(configuration) | size_cells(scheme) | {"needs": needs(configuration.scheme)}
+        row = (
+            naming(configuration)
+            | size_cells(scheme)
+            | {"needs": needs(configuration.scheme).format(noun(result.study))}
+        )
         row |= estimated("EER", scheme.estimate("eer"))
         row |= estimated("FNMR", scheme.estimate("fnmr"))
         row["FMR"] = scheme.mean("fmr")
@@ -194,7 +200,7 @@ def costs_table(result: Result) -> Exhibits:
     caption = (
         "Each size and time is for one person, on one core of the machine that made this report. The times include "
         "drawing the key from the token. An impostor who uses their own token fails because of the token, so an EER "
-        f"with one's own token says little about the face.{sizing_caveat(result.schemes)}"
+        f"with one's own token says little about the {noun(result.study)}.{sizing_caveat(result.schemes)}"
     )
     units = {"FNMR": RATE, "unprotected FNMR at the same FMR": RATE, "EER with one's own token": RATE}
     yield Table("settings", "Sizes and costs", caption, rows, units)
@@ -207,7 +213,7 @@ def criteria_table(result: Result) -> Exhibits:
         security = result.attacks_on(scheme.configuration)
         for threat, title in THREATS.items():
             row = naming(scheme.configuration) | size_cells(scheme) | {"threat": threat, "threat" + TITLE: title}
-            row |= attacked("face recovery", security.find("unsigned_cosine", threat))
+            row |= attacked(f"{noun(result.study)} recovery", security.find("unsigned_cosine", threat))
             row |= attacked("linkability", security.find("linkability", threat))
             row |= attacked("forgeries accepted", security.find("attack_success", threat, "stolen"))
             row |= attacked("forgeries accepted after renewal", security.find("attack_success", threat, "renewed"))

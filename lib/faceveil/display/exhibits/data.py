@@ -13,7 +13,6 @@ from faceveil.display.plots.faces import face_rows
 from faceveil.display.tables import RATE
 from faceveil.display.words import counted, features_in_sentence, features_title
 from faceveil.features.fit import needs_fitting
-from faceveil.features.models import face_model
 from faceveil.store.gate import known_gate
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ def protocol_text(result: Result) -> Exhibits:
     chosen = "as the roles in the file say" if protocol.has_roles else "at random"
     if surplus := len(protocol.surplus_rows):
         chosen += f" (leaving out {counted(surplus, 'further enroll row')})"
-    fitted_on = "everyone's enrollment samples, so the features have seen both the victims and the attacker's faces"
+    fitted_on = "everyone's enrollment samples, so the features have seen both the victims and the attacker's samples"
     if protocol.name == "disjoint":
         background = len(set(protocol.owners[split.fit_rows]))
         fitted_on = f"{counted(background, 'background person', 'background people')}, who are never evaluated"
@@ -54,11 +53,12 @@ def samples_text(result: Result) -> Exhibits:
     study = result.study
     text = describe_samples(study.samples, study.protocol.can_enroll, study.face_counts)
     for name, features in study.features.items():
-        if gate := known_gate(name):
+        if gate := known_gate(study.kinds.get(name, "")):
             refused = gate.refuses(features.vectors[EVERY_SPLIT])
             text += (
-                f" Photos that {name} cannot recognise: {refused.sum():,} ({refused.mean():.2%}). A store refuses such "
-                "photos, since they match each other whoever they show, but this study measures them with the rest."
+                f" Photos that {study.kinds[name]} cannot recognise: {refused.sum():,} ({refused.mean():.2%}). A store "
+                "refuses such photos, since they match each other whoever they show, but this study measures them with "
+                "the rest."
             )
     yield Text("Samples", text)
 
@@ -71,11 +71,14 @@ def features_text(result: Result) -> Exhibits:
         "pca": f"principal components, whitened by {params.pca_whitening:g}",
         "binary": f"bits, evolved for {params.ga_generations} generations from {params.pca_size} components",
         "given": "values, as they came",
+        "fused": "values: the traits, each centred, scaled and weighted, and any zeros that round the length up",
     }
     text = ""
-    for source, (name, length) in zip(params.features, study.lengths.items(), strict=True):
-        model = face_model(source)
-        kind = f"values from {model.description}" if model else kinds[source]
+    for name, length in study.lengths.items():
+        if name in study.face_models:
+            kind = f"values from {study.face_models[name].description}"
+        else:
+            kind = kinds[study.kinds.get(name, "fused")]
         text += f"The {features_in_sentence(name)} are {length} {kind}. "
     if needs_fitting(params) and (resized := study.samples.used["resized"].sum()):
         text += f"For eigenfaces, {counted(resized, 'image was', 'images were')} brought to one size. "

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from faceveil.attacks.guessing import LOG2_BUDGET
 from faceveil.attacks.outcome import CHANCE, WORST_CASE
+from faceveil.benchmark.pictures import PICTURE
 from faceveil.core.intervals import DRAWS
 from faceveil.core.version import versions
 from faceveil.data import Samples, load_samples
@@ -76,7 +77,8 @@ def uses_orl(samples: Samples) -> bool:
     """Return whether any photo is one of ORL's, which may also be the background or a part of the user's data."""
     if samples.is_embedded_orl:
         return True
-    return samples.are_photos and not set(samples.used["digest"]).isdisjoint(load_samples(EMBEDDED).used["digest"])
+    digests = {digest for trait in samples.of_each_trait if trait.are_photos for digest in trait.used["digest"]}
+    return bool(digests) and not digests.isdisjoint(load_samples(EMBEDDED).used["digest"])
 
 
 def _cite(*keys: str) -> str:
@@ -91,12 +93,19 @@ def _data(result: Result) -> str:
     if uses_orl(samples):
         name += ("" if samples.is_embedded_orl else ", which includes photos from ORL") + _cite("samaria1994")
     kinds = [
-        f"{features_in_sentence(features)}{_cite(*SOURCES.get(features, ()))} of length {length}"
+        f"{features_in_sentence(features)}{_cite(*SOURCES.get(study.kinds.get(features, ''), ()))} of length {length}"
         for features, length in study.lengths.items()
     ]
+    fusion = ""
+    if study.fused:
+        fusion = (
+            "The traits were centred, scaled and joined, with weights from Fisher's discriminant on fitted samples. "
+        )
+    if study.params.pair_people:
+        fusion += "They came from different people, who were paired at random. "
     return (
         f"We used faceveil {versions()['faceveil']} with the seed {study.params.seed}, on {len(samples.people):,} "
-        f"samples of {samples.people.max() + 1:,} people from {name}. The features were {listed(kinds)}. "
+        f"samples of {samples.people.max() + 1:,} people from {name}. The features were {listed(kinds)}. {fusion}"
         f"{PROTOCOLS[study.protocol.name]} We measured {counted(study.protocol.repeats, 'split')}, in which "
         f"{len(study.bare_splits[0].evaluation):,} people enrolled from "
         f"{counted(study.protocol.enroll_samples, 'sample')} each."
@@ -151,6 +160,11 @@ def _attacks(result: Result) -> str:
         f" Where they suited a scheme, the attacks were {listed(names)}. We report each threat's worst case, in which "
         f"each victim meets the attack that does best against them. {forgery_threshold(result)}"
     )
+    if PICTURE in attacks:
+        text += (
+            f" For up to {result.study.params.picture_victims} victims, we rebuilt pictures from eigenfaces of ORL"
+            f"{_cite('samaria1994')} by gradient descent, and presented them like photos."
+        )
     if (findings.basis == "estimated").any():
         text += f" The cost of guessing was estimated, and a record counts as opened within 2^{LOG2_BUDGET} guesses."
     if (findings.metric == "linkability").any():

@@ -15,30 +15,40 @@ from faceveil.benchmark.recognition import Recognition
 from faceveil.display.exhibits import Card
 from faceveil.display.exhibits.cells import forgeries, misses_target
 from faceveil.display.exhibits.comparison import only_generic_with
+from faceveil.display.exhibits.pictures import picture_sentence
 from faceveil.display.exhibits.sizes import setting, sizing_caveat
 from faceveil.display.units import percent, size, target
-from faceveil.display.words import FACE_ALONE, WITH_KEY_HOLDER, WITH_TOKEN, listed, needs, scheme_title, with_interval
+from faceveil.display.words import (
+    FACE_ALONE,
+    WITH_KEY_HOLDER,
+    WITH_TOKEN,
+    listed,
+    needs,
+    noun,
+    scheme_title,
+    with_interval,
+)
 
 if TYPE_CHECKING:
     from faceveil.result import Result
 
 # For each thing that a scheme may need, the card's question and the proviso that follows the name of its pick
 QUESTIONS = {
-    FACE_ALONE: ("With the face alone:", ""),
+    FACE_ALONE: ("With the {} alone:", ""),
     WITH_TOKEN: ("With a token (a secret that each person carries):", ", while tokens stay secret"),
     WITH_KEY_HOLDER: ("With a separate party who holds a key:", ", while the key and the scores stay secret"),
 }
 # Each leak has a metric and a target in security.csv.
 LEAKS = {
     "can be forged": ("attack_success", "stolen"),
-    "gives faces away": ("unsigned_cosine", None),
+    "gives its features away": ("unsigned_cosine", None),
     "can be linked": ("linkability", None),
 }
 USELESS = 0.25  # a scheme is of no use with a higher EER, or with an FNMR this far above the unprotected one
 HOPELESS = 0.9  # once forgeries open this share of the records, no scheme is less bad than another
 RULE = (
     "A scheme is fit to use if it is both safe and accurate enough. Safe means that a thief of its database does not "
-    "clearly beat chance at forging, at recovering faces or at linking records. Accurate enough means an EER of at "
+    "clearly beat chance at forging, at recovering features or at linking records. Accurate enough means an EER of at "
     f"most {USELESS:.0%}, and at most {100 * USELESS:.0f} points more rejections than without protection. The pick is "
     "the most accurate scheme that is fit to use, but built-in schemes come first. Schemes that the data cannot tell "
     "apart share the pick. A question mark means that a doubt remains, as it always does for a scheme that is not "
@@ -51,7 +61,7 @@ def picks(result: Result, schemes: list[Recognition]) -> list[Card]:
     cards = []
     for need, (question, proviso) in QUESTIONS.items():
         if candidates := [scheme for scheme in schemes if needs(scheme.configuration.scheme) == need]:
-            cards.append(_pick(result, candidates, question, proviso))
+            cards.append(_pick(result, candidates, question.format(noun(result.study)), proviso))
     return cards
 
 
@@ -204,6 +214,8 @@ def _breaks(result: Result, scheme: Recognition) -> str:
     if bits := _log2_guesses(result, scheme):
         cost = f"2^{LOG2_LIMIT} or more" if bits == LOG2_LIMIT else f"2^{bits:.0f}"
         text += f" That thief makes 2^{LOG2_BUDGET} guesses, and the median record takes an estimated {cost}."
+
+    text += picture_sentence(result.attacks_on(scheme.configuration))
 
     thieves = {} if verdict(stolen) == FAILED else {"full_disclosure": "the tokens or keys too"}
     thieves["scores_only"] = (

@@ -89,7 +89,7 @@ def group_rates(result: Result) -> Exhibits:
 
     caption = (
         "All groups share one threshold, and each rate has its 95% interval. The FMR counts impostors from the same "
-        "group, where faces are most alike."
+        "group, where people are most alike."
     )
     if result.groups.fmr.isna().all():
         caption += " There were too few people to set that threshold."

@@ -16,7 +16,7 @@ from faceveil.display.exhibits.cells import FMR_TOLERANCE, Row, by_features, col
 from faceveil.display.plots.charts import BYTES_AXIS, Line, size_chart
 from faceveil.display.tables import RATE, TITLE
 from faceveil.display.units import size, target
-from faceveil.display.words import class_title, features_title, listed, scheme_title
+from faceveil.display.words import class_title, features_title, listed, noun, scheme_title
 from faceveil.schemes.base import Attributes
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 MARKERS = "osD^vP<>X"
 WEAKER_ATTACKS = (
-    " A scheme that is not built in may have met far weaker attacks than the others, so its face recovery is only a "
+    " A scheme that is not built in may have met far weaker attacks than the others, so its recovery is only a "
     "lower bound."
 )
 # How a scheme can come by its size. The names of the schemes complete each sentence.
@@ -103,6 +103,7 @@ def sizing_caveat(recognitions: list[Recognition]) -> str:
 def size_exhibits(result: Result) -> Exhibits:
     """Yield the figure and the table of each scheme's errors, and of what it gives away, at each of its sizes."""
     fmr = result.study.params.fmr
+    recovery = f"{noun(result.study)} recovery"
     panels: dict[str, list[Line]] = {}
     for features, (baseline, *schemes) in by_features(result.recognitions).items():
         lines = []
@@ -114,7 +115,7 @@ def size_exhibits(result: Result) -> Exhibits:
                 sizes = sizes.sort_values("record_bytes", kind="stable")
             xs = {BYTES_AXIS: sizes.record_bytes}
             if result.was_attacked:
-                xs["face recovery with the keys"] = sizes.face_recovery
+                xs[f"{recovery} with the keys"] = sizes.face_recovery
             shade = colour(result, members[0].configuration)
             style = f"{marker}-"
             if result.was_attacked and members[0].configuration.is_users:
@@ -126,7 +127,7 @@ def size_exhibits(result: Result) -> Exhibits:
     caption = (
         f"Each point is one size of a scheme, with its FNMR at an FMR of {target(fmr)} and with any token stolen. A "
         "filled point has a row in the other tables. A scheme that only accepts or rejects is shown at the sizes that "
-        f"keep to that FMR. Face recovery is what a thief gets from one record and its keys, for {VICTIMS} victims or "
+        f"keep to that FMR. Recovery is what a thief gets from one record and its keys, for {VICTIMS} victims or "
         "more. Lower left is better."
     )
     is_doubtful = result.was_attacked and any(scheme.configuration.is_users for scheme in result.schemes)
@@ -138,7 +139,7 @@ def size_exhibits(result: Result) -> Exhibits:
         for each in result.sizes_of(recognition).itertuples():
             row = naming(recognition.configuration) | {"setting": settings_title(json.loads(each.settings)) or None}
             row |= {"record size": each.record_bytes, "record size" + TITLE: size(each.record_bytes)}
-            row |= {"EER": each.eer, "FNMR": each.fnmr, "FMR": each.fmr, "face recovery": each.face_recovery}
+            row |= {"EER": each.eer, "FNMR": each.fnmr, "FMR": each.fmr, recovery: each.face_recovery}
             rows.append(row | {"splits that chose it": each.splits_chosen})
     caption = (
         "Every size is measured on the evaluated people, at a threshold that is placed on their own distances. The "

@@ -17,18 +17,13 @@ STILL_NOTE = "<p><i>This is a still picture. To get its sliders, run this notebo
 
 
 class Explorer:
-    """Controls above a line of numbers and a picture. Every explorer can choose the feature type and template size."""
+    """Controls above a line of numbers and a picture."""
 
-    def __init__(self, recognitions: list[Recognition]) -> None:
+    def __init__(self) -> None:
         # This is called before each redraw. If it raises a FaceveilError, the message replaces what would be drawn.
         self.check: Callable[[], None] = lambda: None
-        self.recognitions = by_features(recognitions)
-        self.features = dropdown("features")
-        self.size = slider()
-        self.sides = [0]  # the side of the template at each stop of the size slider, or 0 if it has no shapes
         self.numbers = ipywidgets.HTML().add_class("faceveil-numbers")
         self.picture = ipywidgets.HTML()
-        offer(self.features, {name: features_title(name) for name in self.recognitions})
 
     def start(self, *controls: Any) -> None:
         """Lay these controls out, draw once, and draw again whenever one of them moves."""
@@ -41,17 +36,6 @@ class Explorer:
     def draw(self, moved: Any) -> None:
         """Bring the other controls into line with the one that was moved, and fill in `numbers` and `picture`."""
         raise NotImplementedError
-
-    def choose_shape(self, shapes: list[Recognition]) -> Recognition:
-        """Offer these shapes of one scheme, and return the one that is nearest to where the size slider was."""
-        by_side = {shape.configuration.p or 0: shape for shape in reversed(shapes)}
-        side = next(side for side, shape in by_side.items() if shape.configuration.is_headline)
-        if side and (wanted := self.sides[self.size.value]):
-            side = min(by_side, key=lambda side: max(side / wanted, wanted / side))
-        self.sides = list(by_side)
-        set_stops(self.size, len(by_side), self.sides.index(side))
-        self.size.description = f"size {side}×{side}"
-        return by_side[side]
 
     def _redraw(self, moved: Any) -> None:
         """Draw for the control that was moved or, if the results are out of date, show that message instead."""
@@ -71,6 +55,29 @@ class Explorer:
         """Show the widget together with a still picture, which is all that a saved notebook keeps."""
         still = f'<p class="mathjax_ignore">{self.numbers.value}</p>{self.picture.value}{STILL_NOTE}'
         display(self._box._repr_mimebundle_() | {"text/html": still, "text/plain": type(self).__name__}, raw=True)
+
+
+class ShapeExplorer(Explorer):
+    """An explorer of measured schemes, in which the feature type and the template size can be chosen."""
+
+    def __init__(self, recognitions: list[Recognition]) -> None:
+        super().__init__()
+        self.recognitions = by_features(recognitions)
+        self.features = dropdown("features")
+        self.size = slider()
+        self.sides = [0]  # the side of the template at each stop of the size slider, or 0 if it has no shapes
+        offer(self.features, {name: features_title(name) for name in self.recognitions})
+
+    def choose_shape(self, shapes: list[Recognition]) -> Recognition:
+        """Offer these shapes of one scheme, and return the one that is nearest to where the size slider was."""
+        by_side = {shape.configuration.p or 0: shape for shape in reversed(shapes)}
+        side = next(side for side, shape in by_side.items() if shape.configuration.is_headline)
+        if side and (wanted := self.sides[self.size.value]):
+            side = min(by_side, key=lambda side: max(side / wanted, wanted / side))
+        self.sides = list(by_side)
+        set_stops(self.size, len(by_side), self.sides.index(side))
+        self.size.description = f"size {side}×{side}"
+        return by_side[side]
 
 
 def dropdown(description: str) -> Any:

@@ -1,18 +1,16 @@
 """A slider for the template size, with which the recovered faces, the EER and the forgeries move together."""
 
-import io
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL import Image
 
 from faceveil.benchmark.configuration import Configuration
 from faceveil.display.exhibits.attacks import recovered_pictures, shape_row
-from faceveil.display.explorers import Explorer, svg
+from faceveil.display.explorers import ShapeExplorer, svg
 from faceveil.display.plots import GREY, MARKER
 from faceveil.display.units import percent
-from faceveil.display.words import size_title
+from faceveil.display.words import noun, size_title
 
 if TYPE_CHECKING:
     from faceveil.result import Result
@@ -20,12 +18,13 @@ if TYPE_CHECKING:
 FORGERIES = "forgeries accepted, database"
 
 
-class SizeExplorer(Explorer):
+class SizeExplorer(ShapeExplorer):
     """The attacks on each template size of the paper's scheme, which the result must have."""
 
     def __init__(self, result: Result) -> None:
         shapes = [shape for shape in result.recognitions if shape.configuration.is_papers]
         super().__init__(shapes)
+        self._recovery = f"{noun(result.study)} recovery"
         self._faces = cache(partial(_faces, result))
         self._rows = {shape.configuration: shape_row(result, shape) for shape in shapes}
         self.start(self.features, self.size)
@@ -36,8 +35,8 @@ class SizeExplorer(Explorer):
         row = self._rows[configuration]
         self.numbers.value = (
             f"Template <b>{size_title(configuration)}</b>: EER <b>{percent(row['EER'])}</b> over all splits, "
-            f"forgeries accepted <b>{row[FORGERIES]:.0%}</b>, and face recovery "
-            f"<b>{row['face recovery, one record']:.2f}</b> in the first split"
+            f"forgeries accepted <b>{row[FORGERIES]:.0%}</b>, and {self._recovery} "
+            f"<b>{row[f'{self._recovery}, one record']:.2f}</b> in the first split"
         )
 
         rows = {shape.configuration.p: self._rows[shape.configuration] for shape in reversed(shapes)}
@@ -56,8 +55,6 @@ def _faces(result: Result, configuration: Configuration) -> str:
     if not pictures:
         return ""
     enrolled, _, recovered = pictures.values()
-    faces = np.block([list(enrolled), list(recovered)]).clip(0, 255).astype(np.uint8)
-    png = io.BytesIO()
-    Image.fromarray(faces).save(png, "png")
+    faces = np.block([list(enrolled), list(recovered)])
     caption = "The upper row shows the enrolled people, and the lower row what their stolen records give back."
-    return f"{svg.image(png.getvalue(), 'png', faces.shape[1])}<br>{caption}"
+    return f"{svg.photo(faces)}<br>{caption}"

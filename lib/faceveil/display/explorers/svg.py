@@ -3,12 +3,16 @@
 Coordinates are shares of a panel's width and height, and count from its lower left corner.
 """
 
+import io
 from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
 from typing import Any
 
 import numpy as np
+from PIL import Image
+
+from faceveil.core.arrays import Array
 
 WIDTH = 270
 HEIGHT = 170
@@ -45,3 +49,10 @@ def panel(content: str, x_label: str, x_ticks: Sequence[str], *, has_rates: bool
 def image(content: bytes, kind: str, width: int) -> str:
     """Return the HTML of a picture that shrinks with a narrow window."""
     return f'<img src="data:image/{kind};base64,{b64encode(content).decode()}" style="width:{width}px;max-width:100%">'
+
+
+def photo(pixels: Array) -> str:
+    """Return the HTML of a grey picture, which is height x width with values from 0 to 255."""
+    png = io.BytesIO()
+    Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(png, "png")
+    return image(png.getvalue(), "png", pixels.shape[1])

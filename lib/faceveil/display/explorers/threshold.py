@@ -8,7 +8,7 @@ import numpy as np
 
 from faceveil.benchmark.recognition import REPORTED_FMRS, Recognition
 from faceveil.core import metrics
-from faceveil.display.explorers import Explorer, dropdown, offer, set_stops, slider, svg
+from faceveil.display.explorers import ShapeExplorer, dropdown, offer, set_stops, slider, svg
 from faceveil.display.plots import GENUINE, IMPOSTOR, MARKER
 from faceveil.display.units import percent, size, target
 from faceveil.display.words import scheme_title, size_title
@@ -71,7 +71,7 @@ class View:
         return 1 + np.log10(np.maximum(fmr, 10.0**-self.decades)) / self.decades
 
 
-class ThresholdExplorer(Explorer):
+class ThresholdExplorer(ShapeExplorer):
     """Every row of the result's eer.csv can be chosen, and the threshold stops at each of its operating points."""
 
     def __init__(self, result: Result) -> None:
