@@ -2,7 +2,8 @@
 
     FACEVEIL_TEST_DATA=... python tests/judge_pictures.py
 
-The settings in features/rebuilding.py were chosen on the last 400 of the shuffled people. This judges the first 200.
+The settings in features/rebuilding.py were chosen on the last 400 of the shuffled people, and an earlier version was
+judged on the first 200. This judges the next 200.
 """
 
 import numpy as np
@@ -13,7 +14,7 @@ from faceveil.core.arrays import seeded, unit
 from faceveil.features.models import face_model
 from support import test_data
 
-PEOPLE = 200
+PEOPLE = slice(200, 400)
 FMR = 0.001
 IMPOSTOR_PAIRS = 1_000_000
 
@@ -30,7 +31,7 @@ def main():
     has_face = np.isfinite(files["dlib"]["embeddings"]).all(1)
     subjects = files["sface"]["subjects"][has_face]
     names, counts = np.unique(subjects, return_counts=True)
-    people = seeded("rebuilt pictures").permutation(names[counts > 1])[:PEOPLE]
+    people = seeded("rebuilt pictures").permutation(names[counts > 1])[PEOPLE]
     rng = seeded("photos")
     photos = [rng.permutation(np.flatnonzero(subjects == person)) for person in people]
     stolen = [rows[0] for rows in photos]
@@ -44,9 +45,8 @@ def main():
         forged = unit(embed_pictures(face_model(model), pictures))  # NaN, which is never accepted, if it has no face
         rates = [np.mean(np.vecdot(forged, vectors[stolen]) > threshold)]
         for probes in (forged, vectors[stolen], np.roll(forged, 1, axis=0)):
-            shares = [
-                np.mean(vectors[rows[1:]] @ probe > threshold) for rows, probe in zip(photos, probes, strict=True)
-            ]
+            others = (vectors[rows[1:]] for rows in photos)
+            shares = [np.mean(theirs @ probe > threshold) for theirs, probe in zip(others, probes, strict=True)]
             rates.append(np.mean(shares))
         print(f"| `{model}` | " + " | ".join(f"{rate:.1%}" for rate in rates) + " |")
 

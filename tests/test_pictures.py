@@ -74,7 +74,7 @@ def test_torch_and_opencv_give_the_same_embedding_of_a_real_face():
 def test_a_picture_is_taken_for_its_person_and_does_not_depend_on_the_others_in_the_call():
     embeddings = unit(np.load(test_data("lfw-sface.npz"))["embeddings"][[0, 1]].astype(float))
     pictures = rebuild(embeddings, progress=False)
-    assert (pictures.shape, pictures.dtype) == ((2, 160, 160), np.uint8)
+    assert (pictures.shape, pictures.dtype) == ((2, 224, 224), np.uint8)
     cosines = unit(embed_pictures(SFACE, pictures)) @ embeddings.T
     assert cosines.diagonal().min() > 0.7
     assert max(cosines[0, 1], cosines[1, 0]) < 0.3

@@ -64,7 +64,7 @@ def rebuild(
         progress: whether to show a progress bar.
 
     Returns:
-        N x 160 x 160 grey pictures, as uint8.
+        N x 224 x 224 grey pictures, as uint8.
     """
     check_device(validated({"device": device}).device)
     model = face_model(str(features))

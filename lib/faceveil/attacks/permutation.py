@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import eigh
+from scipy.special import logsumexp
 
 from faceveil.attacks.base import Linker
 from faceveil.attacks.joint import inversions
@@ -41,7 +42,7 @@ def shifted_rows(scheme: Permutation, first: Records, second: Records) -> Array:
     evidence = []
     for record in _row_spectra(scheme, first["template"]):
         correlations = np.fft.irfft(record[:, None].conj() * others[:, None], width)
-        evidence.append(np.log(np.exp(width * correlations / 2).mean((2, 3))).sum(1))
+        evidence.append((logsumexp(width * correlations / 2, axis=(2, 3)) - np.log(correlations[0, 0].size)).sum(1))
     return -np.array(evidence)
 
 

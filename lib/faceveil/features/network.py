@@ -29,6 +29,7 @@ class Network:
 
     Attributes:
         side: the width and the height of the crop that it takes.
+        mean_embedding: the embedding of the mean face, at unit length.
     """
 
     def __init__(self, path: Path, mean_face: ArrayLike, device: str = "cpu") -> None:
@@ -45,7 +46,8 @@ class Network:
             (gradient,) = torch.autograd.grad(embedding[0], pixels)
         except Exception as error:  # A user's graph can fail in any way.
             raise FaceveilError(f"{path.name} cannot be differentiated: {error}") from error
-        agreement = unit(embedding.numpy(force=True)) @ unit(expected)
+        self.mean_embedding = unit(expected)
+        agreement = unit(embedding.numpy(force=True)) @ self.mean_embedding
         if not agreement >= LEAST_AGREEMENT:
             raise FaceveilError(
                 f"{path.name} cannot be differentiated: torch's embedding has a cosine of only {agreement:.4f} with "

@@ -15,7 +15,7 @@ from scipy.special import expit
 from torch import Tensor
 from torch.nn import functional
 
-from faceveil.core.arrays import Array, seeded
+from faceveil.core.arrays import Array, seeded, unit
 from faceveil.core.threads import in_threads
 from faceveil.features.network import Network
 from faceveil.features.opencv import MARGIN, PORTRAIT_SIDE
@@ -26,12 +26,14 @@ EIGENFACES = 600
 COARSE = 0.15  # This power of an eigenface's spread, against the twentieth's, favours the coarse ones over the fine.
 STEPS = 20
 LEARNING_RATE = 0.5
-PENALTY = 0.0006  # on the squared weights, which keeps the picture a likely face
+PENALTY = 0.0008  # on the squared weights, which keeps the picture a likely face
 SOFTNESS = (0.9, 0.3)  # of the gradient, in the first step and in the last
 CLARITY = 0.13  # A recogniser gives a clearer face a longer embedding, so the logarithm of that length is rewarded.
 KNOTS = 8  # A picture is bent at so many points across, and so many down.
 BEND = 0.006  # The usual move of such a point, as a share of half the picture's side.
 JITTER = 0.02  # The detector will not align the picture exactly, so each step moves the crop by about this share.
+PICTURE_SIDE = 224  # A detector aligns a larger picture better.
+PUSH = 0.15  # The penalty pulls a picture towards the mean face, so the target is moved this far away from that.
 CROP_SHARE = 1 - 2 * MARGIN / PORTRAIT_SIDE  # The recogniser sees this much of a picture's side.
 CORE = np.s_[:, 60:128, 48:112]  # From the eyes to the mouth. Portraits get the same brightness and contrast there.
 OVAL = (0.62, 0.8)  # Beyond this share of its width and height, a picture fades into the mean.
@@ -84,7 +86,7 @@ class Rebuilder:
     def picture(self, embedding: Array) -> Array:
         """Return a grey picture of 8 bits, side x side, whose embedding is like this one."""
         device = self.mean.device
-        target = torch.tensor(embedding, dtype=torch.float32, device=device)
+        target = torch.tensor(unit(embedding.astype(float)) - PUSH * self.network.mean_embedding, device=device).float()
         weights = torch.zeros(len(self.eigenfaces), device=device, requires_grad=True)
         bends = torch.zeros(2, KNOTS, KNOTS, device=device, requires_grad=True)
         optimiser = torch.optim.Adam([weights, bends], betas=(0.6, 0.99))
@@ -97,11 +99,9 @@ class Rebuilder:
             optimiser.zero_grad()
             (PENALTY * (weights.square().sum() + bends.square().sum()) - likeness).backward()
             optimiser.step()
-        return self.draw(weights, bends).round().to(torch.uint8).numpy(force=True)
+        return self.draw(weights, bends, PICTURE_SIDE).round().to(torch.uint8).numpy(force=True)
 
-    def draw(
-        self, weights: Tensor, bends: Tensor, side: int = PORTRAIT_SIDE, share: float = 1, move: Array | float = 0
-    ) -> Tensor:
+    def draw(self, weights: Tensor, bends: Tensor, side: int, share: float = 1, move: Array | float = 0) -> Tensor:
         """Return a picture, or its middle, as side x side values from 0 to 255.
 
         Args:

@@ -25,7 +25,7 @@ HEADINGS = {
     "picture_renewed": "opens the renewed record",
     "picture_other_model": "opens another model's system",
 }
-HEAD = np.s_[:, 8:-8]  # A figure leaves out the margin above and below a picture's face.
+HEAD = np.s_[:, 11:-11]  # A figure leaves out the margin above and below a picture's face.
 
 
 def picture_exhibits(result: Result) -> Exhibits:

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from faceveil.core.arrays import Array
+from faceveil.data.images import fitted
 from faceveil.display.explorers import Explorer, set_stops, slider, svg
 
 
@@ -16,7 +18,7 @@ class EstimateExplorer(Explorer):
         cosines: how near each of the N estimates lies to the enrolled embedding, from the worst to the best.
         pictures: N x side x side, the picture that was rebuilt from each.
         accepted: for each picture, the share of the victim's other photos that accept it.
-        portrait: side x side, the victim.
+        portrait: a square picture of the victim.
     """
 
     def __init__(self, cosines: Sequence[float], pictures: Array, accepted: Sequence[float], portrait: Array) -> None:
@@ -34,5 +36,5 @@ class EstimateExplorer(Explorer):
             f"An estimate with a cosine of <b>{cosine:.1f}</b> gives a picture that <b>{accepted:.0%}</b> of the "
             "victim's other photos accept."
         )
-        side_by_side = np.hstack([self._portrait, picture]).repeat(2, axis=0).repeat(2, axis=1)
+        side_by_side = np.hstack([fitted(Image.fromarray(self._portrait), picture.shape), picture])
         self.picture.value = f"{svg.photo(side_by_side)}<br>The victim is on the left, and the picture on the right."
