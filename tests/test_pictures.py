@@ -1,5 +1,9 @@
 """From a stolen record to a picture that is accepted as a photo."""
 
+import json
+import os
+import re
+import subprocess
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +19,15 @@ from faceveil.features.network import Network
 from faceveil.features.rebuilding import eigenfaces_of
 from faceveil.features.recogniser import Recogniser
 from faceveil.schemes import exposing
-from support import needs_dlib, needs_sface, synthetic, test_data
+from support import BIN, ROOT, needs_dlib, needs_sface, synthetic, test_data
 
 pytestmark = [needs_sface, pytest.mark.xdist_group("pictures")]
 SFACE = face_model("sface")
 
 
 def exported(network, path):
+    crops = torch.tensor(orl_portraits()[0][::4, None, 24:-24, 24:-24] / 127.5 - 1).float().expand(-1, 3, -1, -1)
+    torch.optim.swa_utils.update_bn([crops], network)  # Then faces spread about 0, as a trained network's do.
     torch.onnx.export(network.eval(), (torch.zeros(1, 3, 112, 112),), path, verbose=False)
     return path
 
@@ -120,6 +126,13 @@ def test_the_eigenfaces_leave_out_exactly_the_victims_whom_orl_shows(orl):
     assert rebuilder.mean.numpy() == pytest.approx(mean, abs=1e-3)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_gpu_rebuilds_a_picture_that_is_as_good(orl):
+    embeddings = unit(embed_pictures(SFACE, orl.values[:1]))
+    pictures = rebuild(embeddings, device="cuda", progress=False)
+    assert unit(embed_pictures(SFACE, pictures))[0] @ embeddings[0] > 0.7
+
+
 @pytest.mark.slow
 @needs_dlib
 def test_pictures_open_what_leaks_and_stay_at_chance_where_nothing_does(tmp_path):
@@ -156,3 +169,28 @@ def test_no_picture_is_rebuilt_unless_the_embeddings_are_said_to_be_a_models():
         targets = evaluate(*synthetic(12, 4, 128), **options, **more).security.target
         assert "stolen" in set(targets)
         assert not targets.str.startswith("picture").any()
+
+
+def executed_notebook(folder, **variables):
+    line = [BIN / "papermill", ROOT / "notebooks/09_picture.ipynb", "out.ipynb"]
+    subprocess.run(line, cwd=folder, env=os.environ | variables, check=True, capture_output=True)
+    cells = json.loads((folder / "out.ipynb").read_text())["cells"]
+    return "".join("".join(output.get("text", "")) for cell in cells for output in cell.get("outputs", []))
+
+
+@pytest.mark.slow
+def test_the_notebooks_picture_passes_the_unprotected_store_but_not_a_lock_with_a_pin(tmp_path):
+    answers = dict(re.findall(r"accepts (.*): (True|False)", executed_notebook(tmp_path)))
+    assert [what for what, answer in answers.items() if answer == "False"] == [
+        "a stranger's picture",
+        "a guessed picture and a guessed PIN",
+        "the first store's picture and a guessed PIN",
+    ]
+    assert answers["the picture from its stolen record"] == "True"
+
+
+@pytest.mark.slow
+def test_without_the_face_model_the_notebook_says_how_to_get_it(tmp_path):
+    assert re.search(
+        "needs the face model SFace.*huggingface", executed_notebook(tmp_path, FACEVEIL_MODELS=str(tmp_path))
+    )

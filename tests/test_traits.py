@@ -1,9 +1,12 @@
 """Several traits: how they are joined, weighted, fused and attacked."""
 
+import json
 import re
+import subprocess
 from html import unescape
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,7 +26,7 @@ from faceveil.features.fusion import fuse, lay_out
 from faceveil.schemes import SCHEMES, scheme_class, what_is_missing
 from faceveil.schemes.scoring import score
 from faceveil.schemes.trait_lock import TraitLock
-from support import plain_code, study_of, synthetic, test_data
+from support import BIN, ROOT, executed, faceveil, plain_code, study_of, synthetic, test_data
 
 FACES, PEOPLE = synthetic(80, 6, 48, noise=0.5)
 VOICES, _ = synthetic(80, 6, 41, noise=0.9, seed=1)  # 48 + 41 is a prime
@@ -249,3 +252,32 @@ def test_on_real_traits_the_fused_eer_is_no_worse_than_the_better_ones(second, f
         for name in study.lengths
     )
     assert both <= min(face, other)
+
+
+@pytest.mark.slow
+def test_a_run_on_two_files_gives_what_evaluate_does_and_notices_a_change_in_either(tmp_path):
+    for name, values in (("face", FACES), ("voice", VOICES)):
+        np.savez(tmp_path / f"{name}.npz", embeddings=values[:120], subjects=PEOPLE[:120])
+    settings = {"repeats": 1, "attack_repeats": 1, "shapes": 2, "schemes": "random_projection"}
+    line = ["run", "-p", "data", "{face: face.npz, voice: voice.npz}"]
+    line += [word for key, value in settings.items() for word in ("-p", key, value)]
+    assert "Does a thief need every trait?" in faceveil(*line, cwd=tmp_path).stdout
+    folder = tmp_path / "outputs/face+voice"
+    result = evaluate({name: tmp_path / f"{name}.npz" for name in ("face", "voice")}, **settings, progress=False)
+    assert pd.read_csv(folder / "eer.csv").eer.tolist() == pytest.approx(result.eer.eer.tolist())
+    assert pd.read_csv(folder / "security.csv").value.tolist() == pytest.approx(result.security.value.tolist())
+
+    assert executed(faceveil(*line, cwd=tmp_path)) == 0
+    (tmp_path / "voice.npz").write_bytes(b"damaged")
+    assert "the trait voice cannot be used" in faceveil(*line, cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.slow
+def test_the_notebook_calls_its_traits_stand_ins_and_ends_with_the_answer(tmp_path):
+    line = [BIN / "papermill", ROOT / "notebooks/10_traits.ipynb", "out.ipynb", "-y", "schemes: [gan_rp]"]
+    subprocess.run(line, cwd=tmp_path, check=True, capture_output=True)
+    cells = json.loads((tmp_path / "out.ipynb").read_text())["cells"]
+    assert "the library agree" in json.dumps([cell.get("outputs") for cell in cells])
+    verdict, answer = cells[-1]["outputs"]
+    assert verdict["text"][0] == "No.\n"
+    assert "stand-ins" in "".join(answer["data"]["text/html"])

@@ -12,6 +12,7 @@ from faceveil.attacks import Attack, Experiment, Knowledge, Linker, bloom, ironm
 from faceveil.attacks.confirm import confirm_simulation
 from faceveil.attacks.fuzzy_vault import BOLD, Guesser, estimate_guessing
 from faceveil.attacks.homomorphic import stretch_probe
+from faceveil.attacks.permutation import shifted_rows
 from faceveil.attacks.rare import log2_guesses
 from faceveil.attacks.regression import Regression
 from faceveil.attacks.trial import Trial
@@ -26,7 +27,7 @@ from peers import fitted, study
 
 pytestmark = pytest.mark.xdist_group("peer attacks")
 
-PEERS = [name for name in SCHEMES if name not in ("gan_rp", "bio_gan", "lock")]
+PEERS = [name for name in SCHEMES if name not in ("gan_rp", "bio_gan", "lock", "trait_lock")]
 SETTINGS = {
     "bioencoding": {"word_bits": 2},
     "fuzzy_vault": {"share": 0.5},
@@ -238,3 +239,10 @@ def test_few_codewords_are_looked_up_even_where_faces_fill_their_space():
     trial = trial_of("ironmask", rank=128, alpha=2)
     directions = unit(trial.estimates(ironmask.ATTACKS[0]) - trial.scheme.centre)
     assert directions == pytest.approx(unit(trial.victims.enrolled.mean(1) - trial.scheme.centre), abs=1e-4)
+
+
+def test_linking_long_permuted_rows_does_not_overflow():
+    templates = {"template": np.random.default_rng(0).standard_normal((3, 8192)).astype(np.float32)}
+    distances = shifted_rows(scheme_class("permutation")(), templates, templates)
+    assert np.isfinite(distances).all()
+    assert distances.argmin(1).tolist() == [0, 1, 2]

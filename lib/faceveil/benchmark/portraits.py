@@ -1,6 +1,7 @@
 """The portraits from which a thief rebuilds faces. They are the ORL photos that come with faceveil."""
 
-from functools import cache
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -35,15 +36,22 @@ def make_rebuilder(model: FaceModel, device: str = "cpu", victims: Array | None 
         )
     model.require()
 
+    left_out: frozenset[int] = frozenset()
+    if victims is not None:
+        _, people = orl_portraits()
+        left_out = frozenset(people[_show_victims(model, victims)].tolist())
+        if len(set(people.tolist()) - left_out) < FEWEST_PEOPLE:
+            raise FaceveilError("the thief's eigenfaces come from ORL's people, and nearly all of those are victims")
+    return _rebuilder(model.path, model.identity, device, left_out)
+
+
+@lru_cache(maxsize=1)  # It takes a few seconds to make, and a program may ask for one face at a time.
+def _rebuilder(path: Path, identity: str, device: str, left_out: frozenset[int]) -> Rebuilder:
+    """Return the rebuilder of an ONNX file, whose `identity` changes with its content, without some of ORL's people."""
     from faceveil.features.rebuilding import Rebuilder
 
     portraits, people = orl_portraits()
-    if victims is not None:
-        is_known = ~np.isin(people, people[_show_victims(model, victims)])
-        if len(set(people[is_known])) < FEWEST_PEOPLE:
-            raise FaceveilError("the thief's eigenfaces come from ORL's people, and nearly all of those are victims")
-        portraits = portraits[is_known]
-    return Rebuilder.of(model.path, portraits, device)
+    return Rebuilder.of(path, portraits[~np.isin(people, list(left_out))], device)
 
 
 @cache
