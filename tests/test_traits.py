@@ -22,6 +22,7 @@ from faceveil.core.space import Space
 from faceveil.data import samples_from_arrays
 from faceveil.data.account import describe_grouping, sample_table
 from faceveil.data.traits import join_traits
+from faceveil.display.catalogue import exhibits
 from faceveil.features.fusion import fuse, lay_out
 from faceveil.schemes import SCHEMES, scheme_class, what_is_missing
 from faceveil.schemes.scoring import score
@@ -75,6 +76,14 @@ def test_the_same_photos_are_joined_by_their_files_in_any_order():
     first = labelled(list("aaabb"), 0, files=["a/1.jpg", "a/2.jpg", "a/3.jpg", "b/1.jpg", "b/2.jpg"])
     second = labelled(list("bbaa"), 1, files=["2.png", "1.png", r"x\3.png", "1.png"])
     assert joined_rows(join_traits({"face": first, "iris": second})) == [(0, 3), (2, 2), (3, 1), (4, 0)]
+
+
+def test_a_person_whose_files_differ_is_joined_in_order_and_a_skipped_sample_shifts_no_other():
+    first = labelled(list("aabbb"), 0, files=list("12345"))
+    values = seeded(1).standard_normal((5, 4))
+    values[:, 0] = [0, 1, np.nan, 3, 4]
+    second = samples_from_arrays(values, list("aabbb"), files=list("21xyz"))
+    assert joined_rows(join_traits({"face": first, "iris": second})) == [(0, 1), (1, 0), (3, 3), (4, 4)]
 
 
 def test_an_enrollment_sample_is_never_joined_to_a_probe():
@@ -147,6 +156,9 @@ def test_one_good_trait_opens_a_fused_record_and_noise_does_not(result):
     assert table["gets in"]["face"] > 0.8
     assert table["gets in"]["hum"] < 0.02
     assert table["gets in chance"].max() < 0.02
+    (answer,) = exhibits(result, "answer")
+    assert [card.tone for card in answer.cards] == ["bad", "bad", "open"]
+    assert "a thief who has only the face and the token" in answer.cards[-1].text
     assert table["recovery of the others"]["face"] > table["recovery of the others chance"]["face"] + 0.3
 
 
@@ -232,6 +244,7 @@ def test_photos_and_bits_are_traits_too(orl):
         ({"face": FACES, "voice": VOICES}, {"attacker_data": (FACES, PEOPLE)}, "attacker_data cannot be used"),
         ({"face": FACES, "voice": VOICES}, {"features": "pca"}, "'pca' suits no trait"),
         ({"sface": FACES, "voice": VOICES}, {}, "have 48 values, and those of sface have 128"),
+        ({"face": "orl", "voice": VOICES}, {}, "bring their own subjects"),
         (FACES, {"pair_people": True}, "pair_people needs several traits"),
         (FACES, {"schemes": "trait_lock"}, "needs several traits"),
     ],

@@ -42,6 +42,8 @@ def load(data: str | Path, *, features: str | Path | None = None, subject_patter
         `files` and `groups` have N entries each.
     """
     params = validated({"data": data, "features": features, "subject_pattern": subject_pattern})
+    if params.trait_paths:
+        raise FaceveilError("load reads one trait: give evaluate a dict of the paths, or of what load returns for each")
     samples = read_samples(params)
     if features is None:
         return samples
@@ -70,6 +72,8 @@ def rebuild(
     model = face_model(str(features))
     if not model:
         raise FaceveilError(f"{features!r} is no face model: rebuild takes sface, or the path of an .onnx file")
+    if isinstance(embeddings, str | Path):
+        raise FaceveilError("rebuild takes the embeddings themselves: read a file with faceveil.load first")
     vectors = vectors_of(embeddings)
     with threadpool_limits(1):
         rebuilder = make_rebuilder(model, device)

@@ -99,8 +99,8 @@ def _check_feature_types(kinds: dict[str, str], samples: Samples, asked: list[st
             raise unknown("feature type", kind, [*FITTED, *FACE_MODELS, GIVEN])
         if kind not in kinds.values() and samples.traits:
             raise FaceveilError(
-                f"features {kind!r} suits no trait: a face model is for the trait that is named face, and either pca "
-                "or binary is for all other photos"
+                f"features {kind!r} suits no trait: give one face model, which is for the trait that is named face, "
+                "and pca or binary for all other photos. A further model needs a trait with that model's name"
             )
         if kind not in kinds.values():
             raise FaceveilError(f"two of the features {asked} have the same name: rename one model's file")

@@ -1,6 +1,7 @@
 """Finish an attack: turn each victim's best estimate into a picture, and present it as a camera would."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -64,7 +65,8 @@ class Forger:
             arrays[f"pictures/{threat}"] = pictures
             for target, (judge, model) in judges.items():
                 for outcome in _present(judge, embed_pictures(model, pictures), threat, target):
-                    judged.append(outcome._replace(basis="estimated") if are_estimated else outcome)
+                    is_estimated = are_estimated and outcome.metric != REAL_PHOTO
+                    judged.append(outcome._replace(basis="estimated") if is_estimated else outcome)
         return judged, arrays
 
     @cached_property
@@ -73,8 +75,6 @@ class Forger:
         people, _ = self.study.split(self.features).victims_and_attackers_rows()
         victims = people.vectors[np.isin(people.owners, people.people)]
         try:
-            if self._other_model:
-                self.study.face_models[self._other_model].require()
             return make_rebuilder(self.study.face_models[self.features], self.study.params.device, victims)
         except FaceveilError as error:
             return str(error)
@@ -82,7 +82,12 @@ class Forger:
     @cached_property
     def _other_model(self) -> str | None:
         """The study's first feature type that another face model gives, which the thief never runs."""
-        return next((name for name in self.study.face_models if name != self.features), None)
+        for name, model in self.study.face_models.items():
+            if name != self.features:
+                with suppress(FaceveilError):  # a file of a model's embeddings does not mean that the model is here
+                    model.require()
+                    return name
+        return None
 
     def _other_judge(self, trial: Trial, features: str) -> tuple[Trial, FaceModel]:
         """Return the same victims in a system that keeps their embeddings of another model, and that model."""

@@ -61,8 +61,8 @@ def check_trait_names(names: Iterable[Any]) -> None:
     for name in names:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,19}", str(name)) or name in TAKEN_NAMES or name.startswith("picture_"):
             raise FaceveilError(
-                f"a trait cannot be named {name!r}: use up to 20 small letters, digits and _, as in left_iris, and "
-                f"none of {', '.join(TAKEN_NAMES)}"
+                f"a trait cannot be named {name!r}: use a small letter and up to 19 more, digits or _, as in "
+                f"left_iris, but none of {', '.join(TAKEN_NAMES)} or picture_*"
             )
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,12 @@ import numpy as np
 from faceveil.core.arrays import Array, Arrays, concatenate, seeded, take
 from faceveil.core.errors import FaceveilError
 from faceveil.core.params import Params, check_trait_names
-from faceveil.data.listing import JOINED, LACKS_TRAIT, UNPAIRED, skipping
+from faceveil.data.listing import JOINED, LACKS_TRAIT, NEVER_SAMPLES, UNPAIRED, skipping
 from faceveil.data.loading import samples_from_arrays, samples_of
 from faceveil.data.names import name_key
 from faceveil.data.samples import Samples
+
+LABELS = ("subject", "role", "group", "filename")  # A joined sample has these from the first trait that gives them.
 
 type Key = tuple[str, str, str, int]  # A sample's person, its role, its file, and its number among such samples.
 
@@ -30,6 +32,12 @@ def read_traits(sources: Mapping[str, Any], params: Params, labels: Mapping[str,
     check_trait_names(sources)
     if not sources:
         raise FaceveilError("the data names no trait: give some, as in {'face': faces, 'voice': voices}")
+    has_own_labels = any(isinstance(source, str | Path | Samples) for source in sources.values())
+    if labels and (has_own_labels or labels["subjects"] is None):
+        raise FaceveilError(
+            "traits are either arrays with one `subjects` for them all, or paths, loaded samples and pairs, which "
+            "bring their own subjects, files and roles"
+        )
     traits = {}
     for name, source in sources.items():
         try:
@@ -58,8 +66,8 @@ def join_traits(
     if pair_people:
         listings = _paired_at_random(dict(zip(traits, listings, strict=True)), seed)
     used = [take(listing, listing["reason"] == "") for listing in listings]
-    keys = _keys(used, by_row=by_row and not pair_people)
-    shared = [key for key in keys[0] if all(key in of_trait for of_trait in keys)]
+    keys = _keys(listings, by_row=by_row and not pair_people)
+    shared = sorted(set.intersection(*map(set, keys)), key=keys[0].__getitem__)
     if not shared:
         examples = ", ".join(f"{name} has {str(samples.subjects[0])!r}" for name, samples in traits.items())
         raise FaceveilError(
@@ -69,7 +77,7 @@ def join_traits(
 
     rows = [np.array([of_trait[key] for key in shared]) for of_trait in keys]
     aligned = [take(entries, of_trait) for entries, of_trait in zip(used, rows, strict=True)]
-    labels = {column: _first_given([entries[column] for entries in aligned]) for column in ("subject", "role", "group")}
+    labels = {column: _first_given([entries[column] for entries in aligned]) for column in LABELS}
     joined = {}
     for (name, samples), entries, of_trait in zip(traits.items(), aligned, rows, strict=True):
         joined[name] = Samples(samples.values[of_trait], entries | labels)
@@ -98,33 +106,42 @@ def _paired_at_random(listings: Mapping[str, Arrays], seed: int) -> list[Arrays]
     return renamed
 
 
-def _keys(used: list[Arrays], *, by_row: bool) -> list[dict[Key, int]]:
-    """Return for each trait the row of each of its samples, under a key that is equal for samples to be joined."""
-    has_roles = all(any(entries["role"]) for entries in used)
-
-    def keys_with(files: list[list[str]]) -> list[dict[Key, int]]:
-        keys = []
-        for entries, of_trait in zip(used, files, strict=True):
-            seen: Counter[tuple[str, str, str]] = Counter()
-            rows = {}
-            for row, (subject, role, file) in enumerate(
-                zip(entries["subject"], entries["role"], of_trait, strict=True)
-            ):
-                kind = (name_key(subject), role if has_roles else "", file)
-                seen[kind] += 1
-                rows[*kind, seen[kind]] = row
-            keys.append(rows)
-        return keys
-
-    def count_shared(keys: list[dict[Key, int]]) -> int:
-        return len(set.intersection(*map(set, keys)))
-
+def _keys(listings: list[Arrays], *, by_row: bool) -> list[dict[Key, int]]:
+    """Return for each trait the row of each usable sample, under a key that is equal for samples to be joined."""
+    has_roles = all(any(listing["role"]) for listing in listings)
     if by_row:
-        return keys_with([entries["source"].tolist() for entries in used])
-    # A Windows path may have either kind of slash, so this class finds the name in both.
-    by_file = keys_with([[PureWindowsPath(file).stem for file in entries["filename"].tolist()] for entries in used])
-    in_order = keys_with([[""] * len(entries["source"]) for entries in used])
-    return by_file if 2 * count_shared(by_file) > count_shared(in_order) else in_order
+        return [_numbered(listing, listing["source"].tolist(), has_roles) for listing in listings]
+    in_order = []
+    by_file = []
+    for listing in listings:
+        # A Windows path may have either kind of slash, so this class finds the name in both.
+        stems = [PureWindowsPath(file).stem for file in listing["filename"].tolist()]
+        by_file.append(_numbered(listing, stems, has_roles))
+        in_order.append(_numbered(listing, [""] * len(stems), has_roles))
+
+    def joined_of_each_person(keys: list[dict[Key, int]]) -> Counter[str]:
+        return Counter(person for person, *_ in set.intersection(*map(set, keys)))
+
+    joinable = joined_of_each_person(in_order)
+    same_files = {person for person, count in joined_of_each_person(by_file).items() if 2 * count > joinable[person]}
+    keys = []
+    for named, numbered in zip(by_file, in_order, strict=True):
+        rows = {key: row for key, row in named.items() if key[0] in same_files}
+        keys.append(rows | {key: row for key, row in numbered.items() if key[0] not in same_files})
+    return keys
+
+
+def _numbered(listing: Arrays, files: list[str], has_roles: bool) -> dict[Key, int]:
+    """Return the row of each usable sample by its key. A skipped sample keeps its number, so no later one shifts."""
+    counts: Counter[tuple[str, str, str]] = Counter()
+    rows: dict[Key, int] = {}
+    for subject, role, reason, file in zip(listing["subject"], listing["role"], listing["reason"], files, strict=True):
+        if reason not in NEVER_SAMPLES:
+            kind = (name_key(subject), role if has_roles else "", file)
+            counts[kind] += 1
+            if not reason:
+                rows[*kind, counts[kind]] = len(rows)
+    return rows
 
 
 def _first_given(columns: list[Array]) -> Array:

@@ -17,6 +17,7 @@ from faceveil.display.exhibits.cells import forgeries, misses_target
 from faceveil.display.exhibits.comparison import only_generic_with
 from faceveil.display.exhibits.pictures import picture_sentence
 from faceveil.display.exhibits.sizes import setting, sizing_caveat
+from faceveil.display.exhibits.traits import opened_by_one_trait
 from faceveil.display.units import percent, size, target
 from faceveil.display.words import (
     FACE_ALONE,
@@ -143,6 +144,9 @@ def _doubts(result: Result, picked: list[Recognition]) -> list[str]:
             doubts.append(f"From a thief of the database {name} met only generic attacks, which proves little.")
         elif scheme.configuration.is_users:
             doubts.append(f"Since {name} is not built in, faceveil cannot tell how strong the attacks on it were.")
+        if breach := opened_by_one_trait(result, result.attacks_on(scheme.configuration)):
+            share, trait = breach
+            doubts.append(f"But {name} lets in {share:.0%} of the tries of a thief who has only the {trait}.")
         if undecided := _leaks(result, scheme, INCONCLUSIVE, UNTESTED):
             doubts.append(f"This data leaves open whether {name} {listed(undecided)}.")
     if picked[0].mean("fnmr") > USELESS:

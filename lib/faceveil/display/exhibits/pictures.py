@@ -80,10 +80,10 @@ def _rates(result: Result, securities: list[Security]) -> Table:
         "picture is then detected, aligned and embedded like any photo, and comes with the victim's token if there is "
         "one. Chance is the rate of another victim's picture."
     )
-    if len(result.study.face_models) > 1:
+    if any(HEADINGS["picture_other_model"] in row for row in rows):
         caption += " The other model's system protects nothing, and the thief never ran that model."
     else:
-        caption += " To try the pictures on another face model too, add one to the features."
+        caption += " The study has no second face model that can run here, on which to try the pictures."
     return Table("pictures", "Rebuilt pictures", caption, rows, dict.fromkeys(HEADINGS.values(), SHARE))
 
 

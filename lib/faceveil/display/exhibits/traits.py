@@ -15,6 +15,7 @@ from faceveil.display.exhibits.cells import attacked, estimated, naming
 from faceveil.display.tables import CHANCE, RATE
 from faceveil.display.units import percent
 from faceveil.display.words import features_title, listed, scheme_title, trait_title
+from faceveil.schemes.scoring import has_token
 
 if TYPE_CHECKING:
     from faceveil.result import Result
@@ -107,22 +108,28 @@ def trait_cards(result: Result) -> list[Card]:
         return [*cards, Card(question, "That was not tested", text, "open")]
 
     opened = []
+    holding = []
     for security in securities:
-        trait = max(study.kinds, key=lambda trait: _gets_in(security, trait).value)
-        finding = _gets_in(security, trait)
-        if verdict(finding) == FAILED:
-            opened.append((finding.value, trait, scheme_title(security.configuration)))
-    holding = [scheme_title(each.configuration) for each in securities]
-    holding = [title for title in holding if title not in [scheme for _, _, scheme in opened]]
+        if breach := opened_by_one_trait(result, security):
+            opened.append((*breach, scheme_title(security.configuration)))
+        else:
+            holding.append(scheme_title(security.configuration))
     if opened:
         share, trait, scheme = max(opened)
-        text += f" But a thief who has only the {trait_title(trait)} gets into {scheme} in {share:.0%} of their tries."
+        text += f" But a thief who has only the {trait} gets into {scheme} in {share:.0%} of their tries."
     if holding:
         text += f" One trait did not clearly beat chance against {listed(holding)}."
     if not opened:
         return [*cards, Card(question, "One trait was seldom enough", text)]
     answer = f"Not for {len(opened)} of {len(securities)} schemes" if holding else "No, one is enough"
     return [*cards, Card(question, answer, text, "bad")]
+
+
+def opened_by_one_trait(result: Result, security: Security) -> tuple[float, str] | None:
+    """Return the share of tries that get in with the most useful trait, and its title, if that clearly beats chance."""
+    token = " and the token" if has_token(security.configuration.scheme) else ""
+    findings = {trait_title(trait) + token: _gets_in(security, trait) for trait in result.study.samples.traits}
+    return max(((each.value, trait) for trait, each in findings.items() if verdict(each) == FAILED), default=None)
 
 
 def _on_fused(result: Result) -> list[Security]:
