@@ -243,12 +243,13 @@ def test_a_slip_in_the_call_is_named(call, cause):
 
 @pytest.mark.slow
 def test_photos_give_the_same_figures_by_their_path_and_by_load_and_pca_asks_for_cropped_ones(tmp_path):
-    photos, options = test_data("lfw-photos"), {"schemes": "hetero", "repeats": 1}
+    photos, options = test_data("lfw-photos"), {"schemes": "hetero", "repeats": 1, "picture_victims": 2}
     by_path = faceveil.evaluate(photos, features=["sface", "pca"], **options)
     by_load = faceveil.evaluate(faceveil.load(photos, features="sface"), **options)
     assert by_path.eer.query("features == 'sface'").eer.tolist()[0] == by_load.eer.eer[0] < 0.03
     page = by_path.report(tmp_path / "report.html").read_text()
     assert page.index("must be cropped to the face") < page.index("With the face alone")
+    assert "Rebuilt pictures" in page
 
 
 def test_booleans_are_bits_and_so_are_their_forgeries():

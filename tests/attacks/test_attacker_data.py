@@ -94,6 +94,7 @@ def test_a_face_model_embeds_the_attackers_photos(tmp_path):
         write_files(tmp_path / folder, {f"{path.parent.name}/{path.name}": path.read_bytes() for path in paths})
     seen = []
     options = {"features": "sface", "repeats": 1, "attacks": spy(seen), "schemes": RandomProjection()}
+    options["picture_victims"] = 0
     faceveil.evaluate(tmp_path / "data", attacker_data=tmp_path / "known", **options)
     wanted = faceveil.load(tmp_path / "known", features="sface").values[3:]
     assert seen[0] == pytest.approx(unit(wanted), abs=1e-5)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -117,9 +117,8 @@ def _best_estimates(trial: Trial, outcomes: Sequence[Outcome], threat: str, chos
         for outcome in outcomes
         if outcome.metric == ESTIMATES and outcome.threat in threats and outcome.attack not in SEVERAL_RECORDS
     ]
-    rivals = [
-        rival for rival in rivals if rival.attack != CHANCE
-    ] or rivals  # a thief without an attack can still guess
+    if len(rivals) > 1:  # the random face stays only for a thief who has no attack
+        rivals = [rival for rival in rivals if rival.attack != CHANCE]
     best = np.argmax([trial.cosines(rival.values) for rival in rivals], axis=0)[chosen]
     estimates = [rivals[rival].values[victim] for rival, victim in zip(best, chosen, strict=True)]
     return np.array(estimates), any(rivals[rival].basis == "estimated" for rival in best)
@@ -146,8 +145,6 @@ def _present(trial: Trial, embeddings: Array, threat: str, target: str) -> Itera
     of_another = distances(np.roll(embeddings, 1, axis=0))
     real = distances(victims.vectors[victims.enroll_rows[:, 0] if record == "renewed" else victims.first_probe_rows])
     for point in trial.operating_points(record):
-        outcome = Outcome(threat, PICTURE, target, "", own, point, len(victims) - len(judged), basis)
-        yield outcome._replace(
-            metric="attack_success", values=own <= point.threshold, control=of_another <= point.threshold
-        )
-        yield outcome._replace(metric=REAL_PHOTO, values=real <= point.threshold)
+        outcome = partial(Outcome, threat, PICTURE, target, at=point, left_out=len(victims) - len(judged), basis=basis)
+        yield outcome("attack_success", own <= point.threshold, control=of_another <= point.threshold)
+        yield outcome(REAL_PHOTO, real <= point.threshold)
