@@ -276,5 +276,6 @@ def test_the_background_may_be_arrays_and_the_subjects_a_column(tmp_path):
     options = {"schemes": [Noisy()], "repeats": 1, "background": (values, people + 100)}
     pd.testing.assert_frame_equal(faceveil.evaluate(frame, **options).eer, from_file)
     assert from_file.genuines[0] == 40 * 3
+    mirrored = (faceveil.load("orl").values[:20, :, ::-1], np.repeat(["a", "b"], 10))
     with pytest.raises(FaceveilError, match="photos at full size"):
-        faceveil.evaluate("orl", features="sface", background=faceveil.load("orl"))
+        faceveil.evaluate("orl", features="sface", background=mirrored)

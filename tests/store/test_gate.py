@@ -73,8 +73,9 @@ def test_spoilt_photos_do_not_enroll_and_open_no_record_that_was_made_from_them_
     strangers = np.array(
         [face_model("sface").embed(spoil(lfw_photo(n, 1)).convert("RGB")).embedding for n in range(5, 17)]
     )
-    opening = [face for face in strangers if np.isfinite(face).all() and system.accepts(record, face[None], None)]
-    assert system.gate.refuses(np.array(opening)).all()
+    strangers = strangers[np.isfinite(strangers).all(axis=1)]
+    let_through = strangers[~system.gate.refuses(strangers)]
+    assert not any(system.accepts(record, face[None], None) for face in let_through)
 
 
 @pytest.mark.parametrize(("features", "other"), [("sface", "dlib"), ("dlib", "sface")])
@@ -130,7 +131,8 @@ def test_a_study_counts_the_photos_that_the_model_cannot_recognise(tmp_path, orl
     photos = [Image.fromarray(pixels) for pixels in orl.values[200:320]]
     photos[0:60:20] = [blurred(pixels) for pixels in orl.values[200:260:20]]
     files = {f"s{row // 10}/{row}.png": encoded(photo) for row, photo in enumerate(photos)}
-    result = faceveil.evaluate(write_files(tmp_path / "faces", files), schemes="hetero", features="sface", repeats=1)
+    options = {"schemes": "hetero", "features": "sface", "repeats": 1, "attack_repeats": 0}
+    result = faceveil.evaluate(write_files(tmp_path / "faces", files), **options)
     result.report(tmp_path / "report.html")
     assert "Photos that sface cannot recognise: 3 (2.50%)" in (tmp_path / "report.html").read_text()
 
