@@ -58,6 +58,7 @@ class Sealed:
     """A scheme that leaks nothing to a thief of the database, which holds only a random number."""
 
     exposes = exposing("template", secret="face")
+    key_holder = True
     fixed_threshold = None
 
     def fit(self, background):

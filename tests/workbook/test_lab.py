@@ -83,5 +83,5 @@ def test_on_python_3_15_a_git_url_installs_and_runs_the_paper_from_an_empty_fold
     assert b"no build for Python 3.15" in line
     subprocess.run([venv / "bin/faceveil", "init", "people.db"], cwd=empty, check=True, capture_output=True)
     with serving(empty, venv / "bin/faceveil") as url:
-        assert len(json.load(urlopen(url("api/contents/notebooks")))["content"]) == 8
+        assert len(json.load(urlopen(url("api/contents/notebooks")))["content"]) == 10
     assert (empty / "params/comparison.yml").exists()
