@@ -55,9 +55,9 @@ class Rounding(Residual):
 
 @dataclass(frozen=True)
 class Sealed:
-    """A scheme that leaks nothing to a thief of the database, which holds only a random number."""
+    """A scheme that leaks nothing to a thief of the database, since a secret pad drowns the face."""
 
-    exposes = exposing("template", secret="face")
+    exposes = exposing("template", secret="pad")
     key_holder = True
     fixed_threshold = None
 
@@ -65,10 +65,11 @@ class Sealed:
         return self
 
     def enroll(self, samples, rngs):
-        return {"template": np.array([rng.random(4) for rng in rngs]), "face": samples.mean(1)}
+        pads = np.array([rng.normal(0, 1000, samples.shape[-1]) for rng in rngs])
+        return {"template": samples.mean(1) + pads, "pad": pads}
 
     def distance(self, records, probes, tokens=None):
-        return euclidean(records["face"], probes)
+        return euclidean(records["template"] - records["pad"], probes)
 
 
 def test_torch_and_opencv_give_the_same_embedding_of_a_real_face():

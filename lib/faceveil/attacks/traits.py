@@ -44,37 +44,20 @@ def hold_one_trait(trial: Trial, outcomes: Sequence[Outcome], truths: Mapping[st
     The thief has another sample of that trait than the enrolled ones, such as a public photo, and takes the other
     traits from strangers. The outcomes' `target` is the trait that is held. The arguments are those of `trait_leaks`.
     """
-    victims = trial.victims
-    traits = trial.knowledge.space.traits
     matcher = trial.exposed(SCORES_ONLY)["matcher"]
     point = trial.operating_points()[0]
-    plain_point = trial.operating_points("unprotected")[0]
     basis = "simulated" if isinstance(trial.scheme, Simulated) else "executed"
+    own_samples = trial.victims.vectors[trial.victims.first_probe_rows].astype(float)
     tries = trial.knowledge.some_faces(TRIES, trial.rng("strangers"))
+    by_luck = (matcher(tries) <= point.threshold).mean(1)
 
-    for held in traits:
-        holding = Holding(matcher, held, victims.vectors[victims.first_probe_rows].astype(float))
+    for held in trial.knowledge.space.traits:
+        holding = Holding(matcher, held, own_samples)
         accepted = holding(tries) <= point.threshold
-        by_luck = (matcher(tries) <= point.threshold).mean(1)
-        yield Outcome(
-            SCORES_ONLY, HOLDER, held.name, "one_trait_success", accepted.mean(1), point, 0, basis, control=by_luck
-        )
-        plain = [
-            np.linalg.norm(holding.probes(victim, tries) - face, axis=1) for victim, face in enumerate(trial.faces)
-        ]
-        accepted_plainly = np.mean(np.array(plain) <= plain_point.threshold, axis=1)
-        yield Outcome(SCORES_ONLY, HOLDER, held.name, "unprotected_one_trait_success", accepted_plainly, plain_point)
-
-        others = [trait for trait in traits if trait != held]
-        truth = np.hstack([unit(truths[trait.name]) for trait in others])
-        judged = []
-        for estimates in _estimates_of_holder(trial, outcomes, holding, accepted.any(1)):
-            centred = estimates - trial.knowledge.mean
-            judged.append(_cosines(np.hstack([unit(centred[:, trait.columns]) for trait in others]), truth))
-        best, of_strangers = np.max(judged, axis=0)
-        yield Outcome(
-            matcher_threat(trial.scheme), HOLDER, held.name, "other_traits_cosine", best, control=of_strangers
-        )
+        rates = accepted.mean(1)
+        yield Outcome(SCORES_ONLY, HOLDER, held.name, "one_trait_success", rates, point, basis=basis, control=by_luck)
+        yield _without_protection(trial, holding, tries)
+        yield _recovery_of_others(trial, held, _estimates_of_holder(trial, outcomes, holding, accepted.any(1)), truths)
 
 
 @dataclass(frozen=True)
@@ -96,6 +79,28 @@ class Holding:
 
     def __call__(self, others: Array) -> Array:
         return np.array([self.of(victim)(others) for victim in range(len(self.matcher))])
+
+
+def _without_protection(trial: Trial, holding: Holding, tries: Array) -> Outcome:
+    """Return the share of the thief's tries x features that each victim's unprotected fused vector accepts."""
+    point = trial.operating_points("unprotected")[0]
+    rates = []
+    for victim, face in enumerate(trial.faces):
+        distances = np.linalg.norm(holding.probes(victim, tries) - face, axis=1)
+        rates.append(np.mean(distances <= point.threshold))
+    return Outcome(SCORES_ONLY, HOLDER, holding.held.name, "unprotected_one_trait_success", np.array(rates), point)
+
+
+def _recovery_of_others(trial: Trial, held: Trait, candidates: list[Array], truths: Mapping[str, Array]) -> Outcome:
+    """Return how near the best of the `candidates`, each victims x features, comes to the traits that are not held."""
+    others = [trait for trait in trial.knowledge.space.traits if trait != held]
+    truth = np.hstack([unit(truths[trait.name]) for trait in others])
+    judged = []
+    for estimates in candidates:
+        centred = estimates - trial.knowledge.mean
+        judged.append(_cosines(np.hstack([unit(centred[:, trait.columns]) for trait in others]), truth))
+    best, of_strangers = np.max(judged, axis=0)
+    return Outcome(matcher_threat(trial.scheme), HOLDER, held.name, "other_traits_cosine", best, control=of_strangers)
 
 
 def _estimates_of_holder(trial: Trial, outcomes: Sequence[Outcome], holding: Holding, got_in: Array) -> list[Array]:

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from tqdm import tqdm
 
+from faceveil.benchmark.portraits import embed_pictures
 from faceveil.core.arrays import Array, Arrays, from_bytes, to_bytes, unit
 from faceveil.core.errors import FaceveilError
 from faceveil.core.files import write_privately
@@ -81,7 +81,7 @@ def _try_on_orl(model: OwnRecogniser) -> None:
     """Tell the user if their recogniser cannot tell ten people of ORL apart, since it is then being fed wrongly."""
     orl = load_samples(EMBEDDED)
     rows = slice(0, 100, 3)
-    vectors = unit(np.array([model.embed(Image.fromarray(face).convert("RGB")).embedding for face in orl.values[rows]]))
+    vectors = unit(embed_pictures(model, orl.values[rows]))
     distances = 1 - vectors @ vectors.T
     is_same = orl.people[rows, None] == orl.people[rows]
     advice = f"It is given {model.feeding}: if it expects others, add that step to its graph"

@@ -110,7 +110,7 @@ def _check_feature_types(kinds: dict[str, str], samples: Samples, asked: list[st
         )
 
     for name, kind in kinds.items():
-        inputs = samples.traits.get(name, samples)
+        inputs = samples.behind(name)
         model = face_model(kind)
         if kind == GIVEN and inputs.are_photos:
             raise FaceveilError("features 'given' needs an embeddings file: for photos use sface, dlib, pca or binary")

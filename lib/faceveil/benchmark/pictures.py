@@ -16,6 +16,7 @@ from faceveil.benchmark.portraits import embed_pictures, make_rebuilder
 from faceveil.benchmark.study import Study
 from faceveil.core.arrays import Array, Arrays, at_most, seeded, unit
 from faceveil.core.errors import FaceveilError
+from faceveil.core.scores import Scores
 from faceveil.features.models import FaceModel
 from faceveil.schemes.base import Simulated
 from faceveil.schemes.scoring import score
@@ -53,9 +54,6 @@ class Forger:
         limit = self.study.params.picture_victims
         chosen = at_most(limit, len(trial.victims), seeded(*trial.victims.seed, "pictures"))
         few = replace(trial, victims=trial.victims.only(chosen))
-        judges = dict.fromkeys(("picture", "picture_renewed"), (few, self.study.face_models[self.features]))
-        if self._other_model:
-            judges["picture_other_model"] = self._other_judge(few, self._other_model)
 
         judged = []
         arrays = {"picture_rows": few.victims.enroll_rows[:, 0]}
@@ -63,11 +61,20 @@ class Forger:
             estimates, are_estimated = _best_estimates(trial, outcomes, threat, chosen)
             pictures = self._rebuild(self._rebuilder, estimates)
             arrays[f"pictures/{threat}"] = pictures
-            for target, (judge, model) in judges.items():
-                for outcome in _present(judge, embed_pictures(model, pictures), threat, target):
-                    is_estimated = are_estimated and outcome.metric != REAL_PHOTO
-                    judged.append(outcome._replace(basis="estimated") if is_estimated else outcome)
+            for outcome in self._present_everywhere(few, pictures, threat):
+                is_estimated = are_estimated and outcome.metric != REAL_PHOTO
+                judged.append(outcome._replace(basis="estimated") if is_estimated else outcome)
         return judged, arrays
+
+    def _present_everywhere(self, trial: Trial, pictures: Array, threat: str) -> Iterator[Outcome]:
+        """Yield what victims x side x side pictures achieve on each of the `TARGETS` that this study has."""
+        embeddings = embed_pictures(self.study.face_models[self.features], pictures)
+        yield from _present(trial, embeddings, threat, "picture")
+        yield from _present(trial, embeddings, threat, "picture_renewed")
+        if self._other_system:
+            model, vectors, scores = self._other_system
+            elsewhere = replace(trial, victims=replace(trial.victims, vectors=vectors), unprotected=scores)
+            yield from _present(elsewhere, embed_pictures(model, pictures), threat, "picture_other_model")
 
     @cached_property
     def _rebuilder(self) -> Rebuilder | str:
@@ -80,21 +87,16 @@ class Forger:
             return str(error)
 
     @cached_property
-    def _other_model(self) -> str | None:
-        """The study's first feature type that another face model gives, which the thief never runs."""
+    def _other_system(self) -> tuple[FaceModel, Array, Scores] | None:
+        """The study's first other face model that can run, with its samples x values and its unprotected scores."""
         for name, model in self.study.face_models.items():
             if name != self.features:
                 with suppress(FaceveilError):  # a file of a model's embeddings does not mean that the model is here
                     model.require()
-                    return name
+                    people = self.study.split(name).evaluation
+                    limit = self.study.params.max_comparisons
+                    return model, people.vectors, score(Unprotected(), people, max_comparisons=limit)
         return None
-
-    def _other_judge(self, trial: Trial, features: str) -> tuple[Trial, FaceModel]:
-        """Return the same victims in a system that keeps their embeddings of another model, and that model."""
-        people = self.study.split(features).evaluation
-        scores = score(Unprotected(), people, max_comparisons=self.study.params.max_comparisons)
-        victims = replace(trial.victims, vectors=people.vectors)
-        return replace(trial, victims=victims, unprotected=scores), self.study.face_models[features]
 
     def _rebuild(self, rebuilder: Rebuilder, estimates: Array) -> Array:
         """Return victims x side x side pictures. An estimate that has been met before is not rebuilt again."""

@@ -176,7 +176,7 @@ def make_trial(study: Study, recognition: Recognition, repeat: int = 0, attacker
 
 
 def _centred(split: Split, victims: Cohort) -> Array:
-    """Return victims x features: what each enrolled, in the features of another split of the same people."""
+    """Return victims x features: each victim's mean enrollment vector in one trait, less that trait's centre."""
     return split.evaluation.vectors[victims.enroll_rows].mean(1) - split.fitting_vectors.mean(0)
 
 

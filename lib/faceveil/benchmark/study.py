@@ -77,14 +77,10 @@ class Study:
         lengths = {}
         for name, kind in self.kinds.items():
             model = face_model(kind)
-            lengths[name] = model.length if model else fitted.get(kind, self.samples_of(name).values[0].size)
+            lengths[name] = model.length if model else fitted.get(kind, self.samples.behind(name).values[0].size)
         if self.fused:
             lengths[self.fused] = fused_length(lengths.values())
         return lengths
-
-    def samples_of(self, features: str) -> Samples:
-        """Return the samples that a feature type is made from."""
-        return self.samples.traits.get(features, self.samples)
 
     @cached_property
     def face_models(self) -> dict[str, FaceModel]:
@@ -94,7 +90,7 @@ class Study:
     def has_bits(self, features: str) -> bool:
         """Return whether the vectors of this feature type are bits rather than real numbers."""
         kind = self.kinds.get(features)
-        return kind == "binary" or (kind == GIVEN and self.samples_of(features).are_bits)
+        return kind == "binary" or (kind == GIVEN and self.samples.behind(features).are_bits)
 
     @property
     def shows_faces(self) -> bool:
@@ -180,7 +176,7 @@ def embed(samples: Samples, params: Params, cache: Path | None = None) -> tuple[
     counts = []
     for name, kind in feature_kinds(samples, params).items():
         model = face_model(kind)
-        inputs = samples.traits.get(name, samples)
+        inputs = samples.behind(name)
         if model and inputs.are_photos:
             from faceveil.benchmark.acquire import embed_photos
 

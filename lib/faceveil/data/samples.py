@@ -77,6 +77,10 @@ class Samples:
         """The samples of each trait. Data that names no traits has one."""
         return list(self.traits.values()) or [self]
 
+    def behind(self, features: str) -> Samples:
+        """Return the samples that a feature type is made from: those of the trait of that name, or else these."""
+        return self.traits.get(features, self)
+
     def without(self, failed: Array, reason: str) -> Self:
         """Return the samples without those for which `failed` (N booleans) is true. The listing gives them `reason`."""
         entries = np.flatnonzero(self.listing["reason"] == "")[failed]

@@ -40,17 +40,18 @@ def _about_the_paper(result: Result) -> Answer:
         reproduces = "reproduces" if accuracy.tone == "good" else "does not fully reproduce"
         joint = "and" if (accuracy.tone == "good") == (safety.tone == "good") else "but"
         title = f"The paper's accuracy {reproduces}, {joint} its scheme {SAFETY[safety.tone]}"
-    features_first = [study.fused] if study.fused else study.features
-    pictures = [f"{figure}-{features}" for figure in FIGURES for features in features_first]
+    shown_features = [study.fused] if study.fused else study.features
+    pictures = [f"{figure}-{features}" for figure in FIGURES for features in shown_features]
     return Answer(
         title, [*_warnings(study), *trait_cards(result), accuracy, safety], _basis(result), "claims", pictures
     )
 
 
 def _what_to_pick(result: Result) -> Answer:
-    """Answer for fused features or else, of those that the most schemes were measured on, for the most accurate."""
+    """Answer for the fused features. Without any, take the most accurate type among those with the most schemes."""
     groups = by_features(result.schemes)
-    features = min(groups, key=lambda name: ("+" not in name, -len(groups[name]), result.baseline(name).mean("eer")))
+    best = min(groups, key=lambda name: (-len(groups[name]), result.baseline(name).mean("eer")))
+    features = result.study.fused or best
     schemes = groups[features]
     title = "Whether this scheme is fit to use"
     if len(schemes) > 1:
@@ -64,7 +65,7 @@ def _what_to_pick(result: Result) -> Answer:
 def _warnings(study: Study) -> list[Card]:
     """Return a card for each reason to doubt that the data gives telling error rates."""
     cards = []
-    fitted = [study.samples_of(name) for name, kind in study.kinds.items() if kind in FITTED]
+    fitted = [study.samples.behind(name) for name, kind in study.kinds.items() if kind in FITTED]
     if noun(study) == "face" and any(samples.are_photos and not samples.is_embedded_orl for samples in fitted):
         text = (
             "Eigenfaces and binary codes take the whole picture, so they measure any background too. "

@@ -102,7 +102,7 @@ def recovered_pictures(result: Result, configuration: Configuration) -> Arrays:
     study = result.study
     extractor = study.features[configuration.features].extractor
     arrays = result.attacks_on(configuration).arrays
-    samples = study.samples_of(configuration.features)
+    samples = study.samples.behind(configuration.features)
     if not samples.are_photos or extractor.weights is None or "recovered" not in arrays:
         return {}
     enrolled_rows = arrays["victim_rows/0"][:VICTIMS_SHOWN]

@@ -89,7 +89,7 @@ def _rates(result: Result, securities: list[Security]) -> Table:
 
 def _rows(result: Result, securities: list[Security]) -> Arrays:
     """Return labelled rows of the victims' photos, if there are any, and of what each scheme's records give back."""
-    samples = result.study.samples_of(securities[0].configuration.features)
+    samples = result.study.samples.behind(securities[0].configuration.features)
     height, width = samples.values.shape[1:] if samples.are_photos else (144, 120)
 
     def framed(pictures: Array) -> Array:
